@@ -1,0 +1,63 @@
+# Builds build/phasescope. V=1 shows the commands.
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+CLANG ?= clang
+BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
+
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
+	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
+INCLUDES := -Iuser -Ibpf -isystem $(BUILD)/gen
+COMPILE := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) $(INCLUDES)
+BPF_COMPILE := -target bpf -mcpu=v3 -D__TARGET_ARCH_x86 -O2 -g -Wall $(if $(WERROR),-Werror) \
+	-Ibpf -Ivmlinux
+LIBS := -lbpf -ldw -lelf -lzstd -llzma -lz -liberty -lZydis -lm -pthread
+
+SOURCES := $(sort $(shell find user -name '*.c' -not -path 'user/sdk/*'))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/gen/%.skel.h,$(wildcard bpf/*.bpf.c))
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+
+ifeq ($(V),1)
+step =
+else
+step = @printf '  %-8s %s\n' $(1) $(2);
+endif
+
+.PHONY: all unit clean
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/phasescope
+
+$(BUILD)/phasescope: $(filter $(BUILD)/user/cli/%,$(OBJECTS)) $(BUILD)/libphasescope.a
+	$(call step,LINK,$@) $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+$(BUILD)/libphasescope.a: $(filter-out $(BUILD)/user/cli/%,$(OBJECTS))
+	$(call step,AR,$@) rm -f $@ && $(AR) qcs $@ $^
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	$(call step,CC,$<) $(CC) $(COMPILE) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
+
+$(filter $(BUILD)/user/record/%,$(OBJECTS)): | $(SKELETONS)
+
+$(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c
+	@mkdir -p $(@D)
+	$(call step,BPF,$<) $(CLANG) $(BPF_COMPILE) -MMD -MP -c -o $@ $<
+
+# Linking the object drops its DWARF and keeps its BTF.
+$(BUILD)/gen/%.skel.h: $(BUILD)/bpf/%.bpf.o
+	@mkdir -p $(@D)
+	$(call step,SKELETON,$@) $(BPFTOOL) gen object $(<:.o=.linked.o) $< && \
+		$(BPFTOOL) gen skeleton $(<:.o=.linked.o) name $*_bpf > $@
+
+$(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(BUILD)/libphasescope.a
+	$(call step,LINK,$@) $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
+
+unit: $(UNIT_TESTS)
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d) $(wildcard $(BUILD)/bpf/*.d)

@@ -1,0 +1,47 @@
+/*
+ * What the BPF programs and the recorder share: the header of every ring-buffer record, and the
+ * per-CPU counters. These types never reach the trace file.
+ */
+#pragma once
+
+#ifndef __bpf__
+#include <linux/types.h>
+#endif
+
+/* Each BPF object numbers its records within its own range. */
+enum raw_type_range {
+    RAW_FIRST_SCHED = 1,
+    RAW_FIRST_PROBE = 32,
+    RAW_LAST_PROBE = 63,
+};
+
+struct raw_header {
+    __u64 time;   /* CLOCK_MONOTONIC, outside any time namespace */
+    __u32 thread; /* the serial number of the thread that the record is about */
+    __u16 cpu;
+    __u8 type;
+    __u8 flags; /* by type */
+};
+_Static_assert(sizeof(struct raw_header) == 16, "no hidden padding");
+
+/* Two cache lines: other CPUs write only to the second. */
+struct cpu_state {
+    __u64 last_switch;
+    __u64 lost;        /* records that did not fit, ever */
+    __u64 lost_probes; /* those of them that came from probes */
+    __u64 first_lost;  /* when the first one since `lost_seen` was dropped */
+    __u32 ring;        /* set by the recorder: which ring this CPU writes to */
+    __u32 fill_mark;   /* set by the recorder: bytes in the ring at which to wake it */
+    __u32 until_check; /* bytes that may be written before the fill is looked at again */
+    __u32 irq;         /* the number, plus 1, of the device interrupt being handled */
+    __u8 softirq;      /* the soft interrupt being handled, plus 1 */
+    __u8 in_timer;
+    __u8 in_ipi;
+    __u8 unused[13];
+
+    __u64 lost_seen; /* set by the recorder: `lost` when it last looked */
+    __s32 queued;    /* target threads that wait for this CPU */
+    __u32 wanted;    /* one has waited since the last switch */
+    __u8 unused_too[48];
+};
+_Static_assert(sizeof(struct cpu_state) == 128, "no hidden padding");

@@ -1,0 +1,121 @@
+/* The maps that all our BPF objects share, and the one way to send a record. */
+#pragma once
+
+#include "vmlinux.h"
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
+
+#include "raw.h"
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+/* Kept with each task that is, or may become, part of the target. Only sched.bpf.c writes it. */
+struct thread_state {
+    __u32 id;        /* its serial number while it is in the target, else 0 */
+    __u32 queued_on; /* the CPU, plus 1, whose `queued` counts it */
+    __u64 affinity;  /* a digest of the last affinity that was sent */
+    __u64 cgroups;   /* the css_set that membership was last decided for */
+    __u8 on_cpu;
+    __u8 awaits_exec; /* our child: it joins the target when it execs */
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __type(key, int);
+    __type(value, struct thread_state);
+} threads SEC(".maps");
+
+/* The recorder sizes this and `rings`. */
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, struct cpu_state);
+} cpus SEC(".maps");
+
+struct ring {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+    __uint(max_entries, 4096);
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __array(values, struct ring);
+} rings SEC(".maps");
+
+/* The task's serial number if it is in the target, else 0. */
+static __always_inline __u32 target_id(struct task_struct *task)
+{
+    struct thread_state *state = bpf_task_storage_get(&threads, task, NULL, 0);
+
+    return state ? state->id : 0;
+}
+
+static __always_inline struct cpu_state *cpu_state_of(__u32 cpu)
+{
+    return bpf_map_lookup_elem(&cpus, &cpu);
+}
+
+/*
+ * Take the header before sending, never after reserving: the recorder relies on a record's time
+ * being no later than its place in the ring.
+ */
+static __always_inline struct raw_header header_now(__u8 type, __u32 thread)
+{
+    return (struct raw_header){
+        .time = bpf_ktime_get_ns(),
+        .thread = thread,
+        .cpu = bpf_get_smp_processor_id(),
+        .type = type,
+    };
+}
+
+static __always_inline void count_lost(struct cpu_state *cpu, const struct raw_header *record)
+{
+    if (cpu->lost == cpu->lost_seen)
+        cpu->first_lost = record->time;
+    if (record->type >= RAW_FIRST_PROBE && record->type <= RAW_LAST_PROBE)
+        __sync_fetch_and_add(&cpu->lost_probes, 1);
+    __sync_fetch_and_add(&cpu->lost, 1);
+}
+
+/* Waking the recorder costs more than a record, so it happens only at the fill mark. */
+static __always_inline __u64 wakeup_flag(struct cpu_state *cpu, void *ring, __u32 size)
+{
+    if (cpu->until_check > size) {
+        cpu->until_check -= size;
+        return BPF_RB_NO_WAKEUP;
+    }
+    cpu->until_check = cpu->fill_mark / 4;
+    return bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) >= cpu->fill_mark ? BPF_RB_FORCE_WAKEUP
+                                                                        : BPF_RB_NO_WAKEUP;
+}
+
+static __always_inline bool send_on(struct cpu_state *cpu, __u32 ring_index,
+                                    struct raw_header *record, __u32 size, bool urgent)
+{
+    void *ring = bpf_map_lookup_elem(&rings, &ring_index);
+
+    if (ring && !bpf_ringbuf_output(ring, record, size,
+                                    urgent ? BPF_RB_FORCE_WAKEUP : wakeup_flag(cpu, ring, size)))
+        return true;
+    count_lost(cpu, record);
+    return false;
+}
+
+/*
+ * Copies the `size` bytes that begin with `record` to this CPU's ring. Returns false if they did
+ * not fit, which is counted as a lost event. `urgent` wakes the recorder at once.
+ */
+static __always_inline bool send_record(struct raw_header *record, __u32 size, bool urgent)
+{
+    struct cpu_state *cpu = cpu_state_of(record->cpu);
+
+    return cpu && send_on(cpu, cpu->ring, record, size, urgent);
+}

@@ -1,0 +1,27 @@
+/* The user who asked for the work. Under sudo that is not who we run as. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+struct caller {
+    uid_t uid;
+    gid_t gid;
+    gid_t *groups;
+    size_t group_count;
+    bool through_sudo; /* we are root, on behalf of another user */
+};
+
+/* The user named by sudo's variables if we are root; otherwise ourselves. */
+struct error *caller_find(struct caller **out);
+void caller_free(struct caller *caller);
+DEFINE_AUTO(caller)
+
+/*
+ * Opens `path` for writing, with the caller's permissions and as its owner. With `keep_old`, an
+ * existing regular file is first renamed to PATH.old; otherwise it is truncated.
+ */
+struct error *caller_create_file(const struct caller *caller, const char *path, mode_t mode,
+                                 bool keep_old, int *fd);

@@ -1,0 +1,17 @@
+/* Whole reads and writes. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* Appends the rest of `fd` to `content`. Returns 0, or an errno value: EFBIG past `limit` bytes. */
+int read_all(int fd, size_t limit, byte_vec *content);
+
+/* Returns 0 or an errno value. */
+int write_all(int fd, const void *bytes, size_t size);
+
+/*
+ * The text of a small file such as those in /proc and /sys, without its last newline; the caller
+ * frees it. NULL with errno set if it can't be read, which is routine there: processes go away.
+ */
+char *read_small_file(const char *path_format, ...) PRINTF(1, 2);

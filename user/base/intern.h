@@ -1,0 +1,30 @@
+/* Gives each distinct byte string a dense number, from 1. A zeroed table is empty. */
+#pragma once
+
+#include "base/map.h"
+#include "base/vec.h"
+
+struct interned {
+    char *bytes; /* followed by a NUL; stays in place until intern_free */
+    size_t size;
+    uint32_t same_hash; /* the next string with this one's hash, or 0 */
+};
+
+struct intern_table {
+    VEC(struct interned) strings;
+    struct map by_hash;
+};
+
+/* The string's number. A new string gets `strings.len + 1`. */
+uint32_t intern(struct intern_table *table, const void *bytes, size_t size);
+/* The string's number, or 0 if it was never interned. */
+uint32_t intern_find(const struct intern_table *table, const void *bytes, size_t size);
+void intern_free(struct intern_table *table);
+
+/* `id` must come from this table. */
+static inline const struct interned *intern_get(const struct intern_table *table, uint32_t id)
+{
+    return &table->strings.items[id - 1];
+}
+
+uint64_t hash_bytes(const void *bytes, size_t size);

@@ -1,0 +1,14 @@
+/* Text from traced programs, which may hold any bytes, made safe to show. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* The length of the valid UTF-8 character that `text` begins with, or 0. `size` is at least 1. */
+size_t utf8_decode(const char *text, size_t size, uint32_t *code_point);
+
+/*
+ * A copy that cannot steer a terminal: control characters, bidirectional overrides and bytes that
+ * aren't UTF-8 become \xNN. The caller frees it.
+ */
+char *text_printable(const char *text);

@@ -1,0 +1,76 @@
+/* The command table. */
+#include <errno.h>
+#include <locale.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/version.h"
+#include "cli/command.h"
+
+static const struct command *const commands[] = {
+    &record_command, &summary_command,   &timeline_command,
+    &export_command, &functions_command, &doctor_command,
+};
+
+static void print_commands(FILE *out)
+{
+    fputs("Usage: phasescope COMMAND [OPTIONS]\n\n"
+          "Shows which threads ran on which CPUs during each phase of a program.\n\n"
+          "Commands:\n",
+          out);
+    for (size_t i = 0; i < ARRAY_LEN(commands); i++)
+        if (commands[i])
+            fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
+    fputs("\nStart with:  sudo phasescope record -- COMMAND\n"
+          "'phasescope COMMAND --help' lists a command's options.\n",
+          out);
+}
+
+static int dispatch(int argc, char **argv)
+{
+    bool help = strcmp(argv[0], "help") == 0 || strcmp(argv[0], "--help") == 0 ||
+                strcmp(argv[0], "-h") == 0;
+
+    if (help && argc == 1) {
+        print_commands(stdout);
+        return STATUS_OK;
+    }
+    if (strcmp(argv[0], "--version") == 0) {
+        puts("phasescope " PHASESCOPE_VERSION);
+        return STATUS_OK;
+    }
+
+    char *name = argv[help ? 1 : 0];
+
+    for (size_t i = 0; i < ARRAY_LEN(commands); i++) {
+        if (commands[i] && strcmp(name, commands[i]->name) == 0)
+            return help ? commands[i]->run(2, (char *[]){name, "--help", NULL})
+                        : commands[i]->run(argc, argv);
+    }
+    return conclude(
+        error_of(ERROR_USAGE, "there is no command '%s'; 'phasescope --help' lists them", name));
+}
+
+static void out_of_memory(void)
+{
+    fputs("phasescope: out of memory; narrow the work with --from and --to, or free some\n",
+          stderr);
+    _exit(STATUS_FAILURE);
+}
+
+int main(int argc, char **argv)
+{
+    alloc_on_failure(out_of_memory);
+    /* Only the character set follows the locale: numbers keep their decimal point. */
+    setlocale(LC_CTYPE, "");
+    if (argc < 2) {
+        print_commands(stderr);
+        return STATUS_USAGE;
+    }
+
+    int status = dispatch(argc - 1, argv + 1);
+
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status == STATUS_OK)
+        return conclude(error_errno(errno, "cannot write to standard output"));
+    return status;
+}

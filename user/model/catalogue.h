@@ -1,0 +1,38 @@
+/* What holds for a whole trace: facts, names and warnings. A zeroed catalogue is empty. */
+#pragma once
+
+#include "base/map.h"
+#include "base/vec.h"
+#include "trace/event.h"
+
+/* Phases are numbered from 1 to below this, so their numbers can index arrays. */
+enum {
+    MAX_PHASES = 1 << 20
+};
+
+struct catalogue {
+    string_vec facts;    /* KEY=VALUE */
+    string_vec objects;  /* BUILD-ID PATH */
+    string_vec warnings; /* what the recorder said */
+    struct map names;
+    struct map inexact;
+    uint32_t phase_limit; /* one more than the highest named phase, or 0 */
+};
+
+void catalogue_add(struct catalogue *catalogue, const struct event *event);
+void catalogue_free(struct catalogue *catalogue);
+
+/* The latest value for `key`, or NULL. */
+const char *catalogue_fact(const struct catalogue *catalogue, const char *key);
+/* The same as a number, or `fallback`. */
+uint64_t catalogue_number(const struct catalogue *catalogue, const char *key, uint64_t fallback);
+
+/* NULL if it has none. */
+const char *catalogue_name(const struct catalogue *catalogue, enum name_kind kind, uint64_t id);
+/* Never NULL: a phase whose name was lost is "(unnamed)". */
+const char *catalogue_phase(const struct catalogue *catalogue, uint32_t phase);
+/* Why the phase's count may be short, or NULL if it is exact. */
+const char *catalogue_inexact(const struct catalogue *catalogue, uint32_t phase);
+
+/* Emits it all again. */
+void catalogue_emit(const struct catalogue *catalogue, const struct event_sink *sink);

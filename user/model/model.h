@@ -1,0 +1,133 @@
+/*
+ * The model: threads, CPUs, states and phases, rebuilt from events in one pass, from a file or
+ * live. It holds the present only, and tells an observer of each stretch of time as it closes.
+ * docs/model.md has the rules.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "model/catalogue.h"
+#include "model/context.h"
+#include "trace/event.h"
+
+struct thread {
+    uint32_t id; /* as in events: never reused */
+    uint32_t pid;
+    uint32_t tid;
+    bool foreign; /* outside the target: it has running spans only, where it was in the way */
+    bool kernel;
+    char name[64]; /* the latest; any bytes but NUL */
+    uint64_t start;
+    void *tag; /* the observer's own; NULL at first */
+};
+
+enum role {
+    ROLE_NONE,
+    ROLE_OWN,    /* the thread opened the phases of the span's context */
+    ROLE_HELPER, /* it helps them */
+};
+
+enum span_flags {
+    SPAN_CONTINUES = 1, /* running: no switch began it; the thread's phase changed */
+    SPAN_MIGRATED = 2,  /* running: it began on another CPU than the thread last ran on */
+    SPAN_SWITCHED = 4,  /* running: it ended with a switch, for the reason in `departure` */
+    SPAN_WOKEN = 8,     /* runnable: it began with a wake-up or with creation, not a preemption */
+};
+
+struct wait {
+    uint64_t object;
+    uint16_t detail;
+    uint16_t syscall;
+    uint8_t kind; /* enum wait_kind */
+};
+
+/*
+ * A stretch of a thread's life in one state. A target thread's spans come in order, and tile its
+ * life exactly. A span can be empty. Only running spans are split where the phase changes; the
+ * others have the context in which they began.
+ */
+struct span {
+    uint64_t start;
+    uint64_t end;
+    struct wait wait;   /* blocked: why */
+    uint32_t waker;     /* blocked: who ended it, as `waker_kind` says */
+    uint32_t context;   /* the phases that it belongs to, or 0; see context.h */
+    uint16_t cpu;       /* running: where; runnable: where it last queued */
+    uint8_t state;      /* enum thread_state */
+    uint8_t role;       /* enum role */
+    uint8_t flags;      /* enum span_flags */
+    uint8_t departure;  /* enum departure */
+    uint8_t waker_kind; /* enum waker_kind */
+};
+
+/* One stay of a thread in a phase. */
+struct phase_instance {
+    uint64_t start;
+    uint64_t end; /* set once it has closed */
+    uint32_t phase;
+    uint32_t context; /* with this phase innermost */
+    uint32_t depth;   /* 0 for the outermost */
+    uint32_t flags;   /* enum phase_flags */
+};
+
+/* Every callback is optional. Pointers hold for the call only. */
+struct model_observer {
+    void *context;
+    /* `creator` is NULL unless a known thread has just created it. */
+    void (*thread_began)(void *context, struct thread *thread, const struct thread *creator);
+    /* After its last span and phase. Every thread ends, at the latest in model_finish. */
+    void (*thread_ended)(void *context, struct thread *thread, uint64_t time);
+    void (*span)(void *context, struct thread *thread, const struct span *span);
+    void (*phase_opened)(void *context, struct thread *thread, const struct phase_instance *phase);
+    void (*phase_closed)(void *context, struct thread *thread, const struct phase_instance *phase);
+    /* Events were lost from `start` to `end`; `lost` is 0 where a damaged file hides the number. */
+    void (*gap)(void *context, uint64_t start, uint64_t end, uint64_t lost);
+    /* Each timed event but switches, wake-ups and migrations, once the model has applied it. */
+    void (*event)(void *context, const struct event *event);
+};
+
+struct model;
+
+struct model *model_new(void);
+void model_free(struct model *model);
+DEFINE_AUTO(model)
+
+/* Copies `observer`, in place of any earlier one. */
+void model_observe(struct model *model, const struct model_observer *observer);
+
+/* Takes any event, however wrong. What contradicts the state so far becomes unknown time. */
+void model_feed(struct model *model, const struct event *event);
+struct event_sink model_sink(struct model *model);
+
+/* Closes every span, phase and thread at `time`, or at the last event if that is later. */
+void model_finish(struct model *model, uint64_t time);
+
+/* Emits the events that put a new model into this one's state. */
+void model_snapshot(const struct model *model, const struct event_sink *sink);
+
+const struct catalogue *model_catalogue(const struct model *model);
+const struct contexts *model_contexts(const struct model *model);
+
+/* The time of the last event. */
+uint64_t model_now(const struct model *model);
+
+/* A thread that has not ended, or NULL. */
+struct thread *model_thread(const struct model *model, uint64_t id);
+
+/* One more than the highest CPU number seen. */
+uint32_t model_cpu_limit(const struct model *model);
+
+/* The target thread on `cpu` now, or NULL; `since` gets the start of its open span. */
+struct thread *model_running(const struct model *model, uint32_t cpu, uint64_t *since);
+
+/*
+ * How many CPUs the target may use: the union of its threads' affinities, leaving out what a
+ * launcher had before its exec, and never fewer than ran at once. At least 1.
+ */
+uint32_t model_cpus(const struct model *model);
+
+/* Whether `cpu` is in that union. */
+bool model_cpu_allowed(const struct model *model, uint32_t cpu);
+
+/* Events lost in the gaps so far. */
+uint64_t model_lost_events(const struct model *model);

@@ -1,0 +1,18 @@
+/* What this machine and user can do, found by trying. `doctor` prints the table. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+
+/* Quick checks before any BPF is loaded: fails, with the fix, without privileges or BTF. */
+struct error *features_require_basics(void);
+
+/*
+ * The error for a libbpf call that failed with the errno value `code` while doing `what`: with the
+ * likely cause and fix, and libbpf's last complaint.
+ */
+struct error *features_explain_failure(int code, const char *what);
+
+/* Keeps libbpf from printing, unless PHASESCOPE_DEBUG is set. Call before any other use of it. */
+void features_quiet_libbpf(void);

@@ -1,0 +1,242 @@
+/*
+ * Stored events: what the recorder produces, the file holds and the model consumes. The numbers
+ * and the order of fields are the file format (docs/trace-format.md): add at the end, never
+ * renumber. Every field is a 64-bit number whose default is 0. Times are nanoseconds from the
+ * start of the trace. A thread is a serial number that is never reused; 0 is no thread.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    EVENT_MAX_FIELDS = 12,
+    EVENT_MAX_TEXT = 1 << 16,
+    TRACE_MAX_CPUS = 4096,
+};
+
+enum event_type {
+    /* Catalogue events have no time, and hold for the whole trace. */
+    EVENT_FACT = 1,    /* text: KEY=VALUE, about the machine, the target or the recording */
+    EVENT_NAME = 2,    /* text: the name */
+    EVENT_OBJECT = 3,  /* text: a probed file's build ID in hex (or "-"), a space, its path */
+    EVENT_WARNING = 4, /* text: what the recorder told the user */
+    EVENT_INEXACT = 5, /* text: why a phase's count may be short */
+
+    /* Timed events come in order of time. */
+    EVENT_FIRST_TIMED = 64,
+    EVENT_SWITCH = 64,
+    EVENT_WAKE = 65,
+    EVENT_MIGRATE = 66,
+    EVENT_FOREIGN_RUN = 67,
+    EVENT_THREAD = 68, /* text: its name */
+    EVENT_STATE = 69,
+    EVENT_RENAME = 70, /* text: the new name */
+    EVENT_EXEC = 71,   /* text: the file */
+    EVENT_EXIT = 72,
+    EVENT_LEAVE = 73,
+    EVENT_AFFINITY = 74, /* text: a bitmap, CPU 0 in the lowest bit of the first byte */
+    EVENT_PROCESS = 75,  /* text: the command line, quoted as for a shell */
+    EVENT_QUOTA = 76,    /* text: the cgroup that sets it */
+    EVENT_USAGE = 77,
+    EVENT_PHASE_BEGIN = 78,
+    EVENT_PHASE_END = 79,
+    EVENT_GAP_BEGIN = 80,
+    EVENT_GAP_END = 81,
+    EVENT_END = 82, /* the recording ended */
+    EVENT_HELPS = 83,
+};
+
+enum name_kind {
+    NAME_PHASE,   /* numbered from 1 */
+    NAME_SYSCALL, /* by wait.syscall */
+    NAME_IRQ,     /* by the waker of a WAKER_DEVICE */
+    NAME_KINDS,
+};
+
+enum thread_state {
+    STATE_UNKNOWN,
+    STATE_RUNNING,
+    STATE_RUNNABLE,
+    STATE_BLOCKED,
+    THREAD_STATES,
+};
+
+enum thread_flags {
+    THREAD_FOREIGN = 1, /* outside the target; seen only as a waker or in a target thread's way */
+    THREAD_KERNEL = 2,
+};
+
+/* Why a thread left its CPU. */
+enum departure {
+    DEPART_BLOCKED,
+    DEPART_PREEMPTED,
+    DEPART_YIELDED,
+    DEPART_EXITED,
+};
+
+enum wait_kind {
+    WAIT_OTHER,   /* a system call that is none of those below */
+    WAIT_FUTEX,   /* object: the address; detail: the operation, with WAIT_TIMED */
+    WAIT_SLEEP,   /* nanosleep and its kin */
+    WAIT_DISK,    /* the kernel counts it as I/O wait, or it is a call like fsync */
+    WAIT_READ,    /* object: the descriptor. Also receiving and accepting */
+    WAIT_WRITE,   /* object: the descriptor. Also sending and connecting */
+    WAIT_POLL,    /* poll, select, epoll, io_uring */
+    WAIT_CHILD,   /* wait, vfork */
+    WAIT_SIGNAL,  /* pause, sigsuspend, sigwait */
+    WAIT_LOCK,    /* a file lock or a System V semaphore */
+    WAIT_FAULT,   /* outside any system call: a page fault */
+    WAIT_STOPPED, /* by a signal, a debugger or the freezer */
+    WAIT_KERNEL,  /* a kernel thread, or the kernel's own lock */
+    WAIT_KINDS,
+};
+
+/* In a futex wait's detail: it has a timeout. */
+#define WAIT_TIMED 0x8000
+
+enum waker_kind {
+    WAKER_NONE,   /* not seen, or the wait has not ended */
+    WAKER_THREAD, /* waker: the thread */
+    WAKER_TIMER,
+    WAKER_DEVICE,  /* waker: the interrupt's number */
+    WAKER_DISK,    /* the block layer's soft interrupt */
+    WAKER_NETWORK, /* the network's soft interrupts, loopback included */
+    WAKER_KERNEL,  /* any other interrupt */
+    WAKER_KINDS,
+};
+
+enum phase_flags {
+    PHASE_UNWOUND = 1,   /* left by an exception, longjmp, exec or exit, without returning */
+    PHASE_CUT = 2,       /* its end was not seen: the trace ended, or events were lost */
+    PHASE_SUSPENDED = 4, /* this stretch ends, and the same call resumes later or elsewhere */
+    PHASE_RESUMED = 8,   /* this stretch continues an earlier call, and is no new one */
+};
+
+enum gap_flags {
+    GAP_PROBES = 1, /* probe events may be among the lost, so open phases are cut */
+};
+
+struct stored_wait {
+    uint64_t kind;    /* enum wait_kind */
+    uint64_t syscall; /* its number plus 1, or 0 for none */
+    uint64_t object;
+    uint64_t detail;
+};
+
+struct event {
+    uint64_t time;
+    uint32_t type;      /* enum event_type */
+    uint32_t text_size; /* at most EVENT_MAX_TEXT */
+    const char *text;   /* any bytes, with no NUL after them; borrowed for the call */
+    union {
+        uint64_t fields[EVENT_MAX_FIELDS];
+        struct {
+            uint64_t kind, id;
+        } name;
+        struct {
+            uint64_t phase;
+        } inexact;
+        /* `prev` or `next` is 0 where the CPU is idle or has a thread outside the target. */
+        struct {
+            uint64_t cpu, next, prev, departure;
+            struct stored_wait wait;
+        } sched_switch;
+        /* `cpu` is where the thread queues. */
+        struct {
+            uint64_t thread, cpu, waker_kind, waker;
+        } wake;
+        /* A runnable thread now queues on `cpu`. */
+        struct {
+            uint64_t thread, cpu;
+        } migrate;
+        /* A foreign thread has had `cpu` for the last `duration`. */
+        struct {
+            uint64_t thread, cpu, duration;
+        } foreign_run;
+        /*
+         * A thread becomes known, before any other use. `born` is 1 if it was just created, by
+         * `creator` if that is known, and queues on `cpu`. In a snapshot, it has been known for
+         * `age`.
+         */
+        struct {
+            uint64_t thread, pid, tid, flags, born, creator, cpu, age;
+        } thread;
+        /*
+         * A state read from the kernel, at the start, after a gap and at the end. In a snapshot, it
+         * has lasted for `age`, and `woken_early` says that a wake-up came before the switch-out.
+         */
+        struct {
+            uint64_t thread, state, cpu;
+            struct stored_wait wait;
+            uint64_t age, woken_early;
+        } state;
+        /* RENAME, AFFINITY and LEAVE (the thread is no longer followed). */
+        struct {
+            uint64_t thread;
+        } about;
+        /* `tid` is the thread's TID from now on. */
+        struct {
+            uint64_t thread, tid;
+        } exec;
+        /* The thread begins to exit, and lives until its last switch. `status` is as from wait().
+         */
+        struct {
+            uint64_t thread, status;
+        } exit;
+        struct {
+            uint64_t pid, parent_pid;
+        } process;
+        /* The tightest CPU quota over the process; `quota_ns` is 0 for none. */
+        struct {
+            uint64_t pid, quota_ns, period_ns;
+        } quota;
+        /* `cpu_ns`, the disk bytes and the faults count from the start of the process. */
+        struct {
+            uint64_t pid, cpu_ns, resident_bytes, virtual_bytes, read_bytes, written_bytes, faults;
+        } usage;
+        /*
+         * PHASE_BEGIN, and PHASE_END, which closes the thread's innermost open `phase`. In a
+         * snapshot, it has been open for `age`.
+         */
+        struct {
+            uint64_t thread, phase, flags, age;
+        } phase;
+        /* GAP_BEGIN has `flags`; GAP_END has `lost`, the number of events. */
+        struct {
+            uint64_t lost, flags;
+        } gap;
+        /* In a snapshot only: `thread` helps the first `depth` open phases of `opener`. */
+        struct {
+            uint64_t thread, opener, depth, follows;
+        } helps;
+    };
+};
+
+static inline bool event_is_timed(const struct event *event)
+{
+    return event->type >= EVENT_FIRST_TIMED;
+}
+
+/* Where events go. A sink that can fail remembers its error, and reports it when it is closed. */
+struct event_sink {
+    void (*emit)(void *context, const struct event *event);
+    void *context;
+};
+
+static inline void emit_event(const struct event_sink *sink, const struct event *event)
+{
+    sink->emit(sink->context, event);
+}
+
+/* Emits `event` with a C string as its text, cut to EVENT_MAX_TEXT. */
+void emit_text(const struct event_sink *sink, struct event event, const char *text);
+void emit_name(const struct event_sink *sink, enum name_kind kind, uint64_t id, const char *name);
+__attribute__((format(printf, 3, 4))) void emit_fact(const struct event_sink *sink, const char *key,
+                                                     const char *format, ...);
+
+/* Lower-case words for users, JSON and exports: "running", "futex", "timer". */
+const char *thread_state_name(enum thread_state state);
+const char *wait_kind_name(enum wait_kind kind);
+const char *waker_kind_name(enum waker_kind kind);

@@ -1,0 +1,31 @@
+/* Reads a trace file, and trusts nothing in it. */
+#pragma once
+
+#include "base/error.h"
+#include "trace/event.h"
+
+struct trace_reader;
+
+/* Fails if the file is not a trace, or nothing of it can be read. Damage goes to `warnings`, once.
+ */
+struct error *trace_reader_open(const char *path, const struct warnings *warnings,
+                                struct trace_reader **out);
+void trace_reader_free(struct trace_reader *reader);
+DEFINE_AUTO(trace_reader)
+
+/* When the readable part ends. */
+uint64_t trace_reader_end(const struct trace_reader *reader);
+
+/* False if the file was cut short, or a read so far has met damage. */
+bool trace_reader_complete(const struct trace_reader *reader);
+
+/* Emits every catalogue event. */
+struct error *trace_reader_catalogue(struct trace_reader *reader, const struct event_sink *sink);
+
+/*
+ * Emits timed events in order: from the last snapshot at or before `from`, to the end of the chunk
+ * that holds `to`. Only that first snapshot is emitted. A damaged stretch becomes EVENT_GAP_BEGIN
+ * with GAP_PROBES, then EVENT_GAP_END and the next snapshot. May be called again.
+ */
+struct error *trace_reader_events(struct trace_reader *reader, uint64_t from, uint64_t to,
+                                  const struct event_sink *sink);

@@ -1,0 +1,114 @@
+/*
+ * The kernel types that our BPF programs use, with only the fields that they read. libbpf finds
+ * each field's real offset by name when it loads a program, so order and gaps don't matter.
+ */
+#pragma once
+
+/* Tells libbpf's headers that the kernel's own type names are in use. */
+#define __VMLINUX_H__
+
+#include "uapi.h"
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct pt_regs {
+    unsigned long r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
+    unsigned long orig_ax, ip, cs, flags, sp, ss;
+};
+
+struct thread_info {
+    __u32 status;
+    __u32 cpu;
+};
+
+struct cpumask {
+    unsigned long bits[1];
+};
+
+struct ns_common {
+    unsigned int inum;
+};
+
+struct pid_namespace {
+    struct ns_common ns;
+};
+
+struct upid {
+    int nr;
+    struct pid_namespace *ns;
+};
+
+struct pid {
+    unsigned int level;
+    struct upid numbers[1];
+};
+
+struct kernfs_node {
+    __u64 id;
+};
+
+struct cgroup_root {
+    int hierarchy_id;
+};
+
+struct cgroup_subsys_state {
+    struct cgroup *cgroup;
+    struct cgroup_subsys_state *parent;
+};
+
+struct cgroup {
+    struct cgroup_subsys_state self;
+    struct kernfs_node *kn;
+    struct cgroup_root *root;
+};
+
+struct css_set {
+    struct cgroup_subsys_state *subsys[1];
+    struct cgroup *dfl_cgrp;
+};
+
+struct mm_struct {
+    unsigned long arg_start, arg_end;
+};
+
+struct task_struct {
+    struct thread_info thread_info;
+    unsigned int __state;
+    unsigned int flags;
+    int on_cpu;
+    int exit_state;
+    int exit_code;
+    unsigned in_iowait : 1;
+    int pid;
+    int tgid;
+    __u64 start_time;
+    char comm[16];
+    struct task_struct *real_parent;
+    struct task_struct *group_leader;
+    struct pid *thread_pid;
+    struct cpumask cpus_mask;
+    struct css_set *cgroups;
+    struct mm_struct *mm;
+};
+
+/* Before 5.16, a task's CPU is here instead of in its thread_info. */
+struct task_struct___own_cpu {
+    unsigned int cpu;
+};
+
+struct linux_binprm {
+    const char *filename;
+};
+
+struct seq_file;
+
+struct bpf_iter_meta {
+    struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+    struct bpf_iter_meta *meta;
+    struct task_struct *task;
+};
+
+#pragma clang attribute pop
