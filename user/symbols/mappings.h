@@ -1,0 +1,28 @@
+/* The files that a running process has mapped, even if deleted, replaced or in a container. */
+#pragma once
+
+#include "symbols/object.h"
+
+struct mapping {
+    uint64_t start; /* in the process */
+    uint64_t end;
+    uint64_t offset; /* in the file, of `start` */
+    dev_t device;
+    ino_t inode;
+    char *path; /* as the process sees it, without " (deleted)" */
+    pid_t tid;  /* the live thread that it was read through */
+    bool executable;
+};
+
+typedef VEC(struct mapping) mapping_vec;
+
+/* Appends the mappings of files, by address. The error's code is ESRCH if the process is gone. */
+struct error *process_mappings(pid_t pid, mapping_vec *mappings);
+void mapping_vec_free(mapping_vec *mappings);
+
+/* Opens the very file that is mapped, or fails: never another that now has its path. */
+struct error *mapping_open(const struct mapping *mapping, struct object **out);
+
+/* Adds the ELF files that it has mapped as code, its program first. Unreadable ones are warnings.
+ */
+struct error *process_objects(pid_t pid, const struct warnings *warnings, object_vec *objects);
