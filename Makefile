@@ -3,7 +3,8 @@
 BUILD ?= build
 CFLAGS ?= -O2 -g
 CLANG ?= clang
-BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
+BPFTOOL ?= scripts/find-bpftool --run
+PYTHON ?= /usr/bin/python3
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
@@ -24,7 +25,7 @@ else
 step = @printf '  %-8s %s\n' $(1) $(2);
 endif
 
-.PHONY: all unit clean
+.PHONY: all unit benchmark clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -57,7 +58,12 @@ $(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(BUILD)/libphasescope.
 
 unit: $(UNIT_TESTS)
 
+benchmark: all workloads
+	ONLY='$(ONLY)' ROUNDS='$(ROUNDS)' $(PYTHON) -B scripts/benchmark
+
 clean:
 	rm -rf $(BUILD)
+
+include scripts/workloads.mk scripts/lint.mk
 
 -include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d) $(wildcard $(BUILD)/bpf/*.d)

@@ -1,0 +1,49 @@
+# The linters. clang-tidy keeps a stamp for each file, so only what changed is checked again.
+# `make tidy FILES='a.c b.c'` checks just those.
+
+C_FILES = $(sort $(shell find user bpf vmlinux tests scripts \
+	-name '*.c' -o -name '*.cc' -o -name '*.h'))
+FILES ?= $(C_FILES)
+TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c %.cc,$(FILES)))
+scripts_for = $(shell grep -rlI -m1 '^\#!.*$(1)' scripts tests .ci --exclude='*.mk')
+SHELL_FILES = $(sort $(call scripts_for,sh$$) $(shell find scripts tests -name '*.sh'))
+PYTHON_COMMANDS = $(filter-out %.py,$(call scripts_for,python3$$))
+PYTHON_SOURCES = $(wildcard scripts/*.py) $(PYTHON_COMMANDS)
+PYTHON_PACKAGES = $(sort $(dir $(wildcard scripts/*/*.py)))
+
+# The analyzer's time is all in following paths; the default budget is 225,000 nodes a function.
+TIDY_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=20000
+tidy_flags = $(COMPILE)
+$(BUILD)/tidy/bpf/%: tidy_flags = $(BPF_COMPILE)
+$(BUILD)/tidy/tests/workloads/%: tidy_flags = $(WORKLOAD_COMPILE)
+
+.PHONY: lint lint-format lint-build lint-shell lint-python tidy format
+lint: lint-format lint-shell lint-python lint-build
+	@$(MAKE) --no-print-directory tidy
+
+lint-format:
+	$(call step,FORMAT,'C and C++') clang-format --dry-run --Werror $(C_FILES)
+
+format:
+	clang-format -i $(FILES)
+
+lint-build:
+	@$(MAKE) --no-print-directory WERROR=1 all unit workloads
+
+lint-shell:
+	$(call step,CHECK,'shell scripts') shellcheck -x $(SHELL_FILES)
+
+lint-python:
+	$(call step,CHECK,Python) $(PYTHON) -m flake8 scripts tests $(PYTHON_COMMANDS) && \
+		for source in $(PYTHON_SOURCES) $(PYTHON_PACKAGES); do \
+			$(PYTHON) -m mypy --strict --no-error-summary --cache-dir $(BUILD)/mypy $$source \
+			|| exit; done
+
+tidy: $(TIDY_STAMPS)
+
+$(BUILD)/tidy/%.ok: % .clang-tidy | $(SKELETONS)
+	@mkdir -p $(@D)
+	$(call step,TIDY,$<) clang-tidy --quiet $< -- $(tidy_flags) $(TIDY_BUDGET) \
+		-fno-caret-diagnostics && $(CLANG) $(tidy_flags) -MM -MP -MT $@ -MF $@.d $< && touch $@
+
+-include $(shell find $(BUILD)/tidy -name '*.d' 2>/dev/null)

@@ -1,0 +1,29 @@
+# The programs that the tests trace. tests/workloads/NAME.c or NAME.cc becomes
+# build/workloads/NAME, and libNAME.c becomes libNAME.so. A comment in the source of the form
+# `/* flags: -O0 -fopenmp */` adds to the command line. CFLAGS is left out on purpose: the tests
+# depend on the shape of this code.
+
+WORKLOAD_SOURCES := $(wildcard tests/workloads/*.c tests/workloads/*.cc)
+WORKLOADS := $(patsubst $(BUILD)/workloads/lib%,$(BUILD)/workloads/lib%.so, \
+	$(addprefix $(BUILD)/workloads/,$(basename $(notdir $(WORKLOAD_SOURCES)))))
+WORKLOAD_COMPILE := -O1 -g -pthread -D_GNU_SOURCE -Wall -Wextra $(if $(WERROR),-Werror) -Iuser/sdk
+
+define build_workload
+	@mkdir -p $(@D)
+	$(call step,$(1),$<) $(2) $(WORKLOAD_COMPILE) -MMD -MP -MF $@.d -o $@ $< \
+		$$(sed -n 's|^/\* flags: \(.*\) \*/$$|\1|p' $<) -lm
+endef
+
+.PHONY: workloads
+workloads: $(WORKLOADS)
+
+$(BUILD)/workloads/lib%.so: tests/workloads/lib%.c
+	$(call build_workload,CC,$(CC) -shared -fPIC)
+
+$(BUILD)/workloads/%: tests/workloads/%.c
+	$(call build_workload,CC,$(CC))
+
+$(BUILD)/workloads/%: tests/workloads/%.cc
+	$(call build_workload,CXX,$(CXX))
+
+-include $(wildcard $(BUILD)/workloads/*.d)

@@ -1,0 +1,155 @@
+"""Fixtures and markers for the end-to-end tests.
+
+    make all workloads && /usr/bin/python3 -m pytest tests/test_NAME.py
+
+    from harness import phasescope, workload
+
+    @pytest.mark.bpf
+    def test_steps_are_counted(record):
+        trace = record("--phase", "step", "--", workload("steps"), 3)
+        assert trace.phase("step")["calls"] == 3
+
+Every test runs in its own tmp_path. Arguments may be strings, numbers, paths or traces.
+
+From harness (import them):
+    phasescope(*args, status=0, env=None, **options)
+                               runs the binary and returns its CompletedProcess, as text; any
+                               other exit status fails the test (status=None accepts all);
+                               env adds variables; the options are subprocess.run's
+    run(*argv, ...)            the same for any program
+    workload(name)             the path built from tests/workloads/NAME.c or .cc
+    need(*programs)            skips unless they are installed; fails instead with CI=true
+    wait_until(condition)      polls until it returns something true, and returns that
+    Trace(path)                .summary(*flags), .json(command, *flags), .csv(*flags),
+                               .phase(name), .thread(name)
+    ROOT, BUILD, PHASESCOPE    paths
+
+Fixtures:
+    record(*args, **options)   `phasescope record -o FILE ARGS`; a Trace, with the run in .result
+    spawn(*argv, ready="ready", stream="stdout", env=None)
+                               a background Process, once a line with `ready` in it has come
+                               (ready=None doesn't wait); killed with its group after the test
+    compile_program(source, *flags, name="program", suffix=".c", compiler=None)
+                               builds source text and returns the path
+    private_copy(program, *libraries)
+                               copies a program and the libraries whose names start so, for
+                               probes that must touch no other process: .path, .env, .libraries
+    public_path                a folder that every user can write, for tests that drop root
+
+Markers:
+    bpf                        skips, with the reason, where BPF can't be loaded
+    root                       skips unless run as root
+    timeout(seconds)           replaces the limit of 120 s for one test
+With CI=true, bpf and root fail instead of skipping.
+
+Sudo's variables are removed, so under `sudo make test` commands run as root and traces are
+root's. A test of the sudo behaviour passes its own SUDO_UID and SUDO_GID.
+"""
+
+import itertools
+import os
+import shutil
+import signal
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+import harness  # noqa: E402
+
+DEFAULT_TIMEOUT_S = 120
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "bpf: needs to load BPF programs")
+    config.addinivalue_line("markers", "root: needs to run as root")
+    config.addinivalue_line("markers", "timeout(seconds): this test's time limit")
+    for name in [name for name in os.environ if name.startswith("SUDO_")]:
+        del os.environ[name]
+    # Tests that run make must not join the make that runs them.
+    for name in ("MAKEFLAGS", "MFLAGS", "MAKELEVEL"):
+        os.environ.pop(name, None)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("bpf") and harness.why_no_bpf():
+        harness.unavailable(harness.why_no_bpf())
+    if item.get_closest_marker("root") and os.geteuid() != 0:
+        harness.unavailable("needs root")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_protocol(item):
+    marker = item.get_closest_marker("timeout")
+    seconds = marker.args[0] if marker else DEFAULT_TIMEOUT_S
+
+    def expire(*_):
+        pytest.fail(f"not finished after {seconds} s")
+
+    previous = signal.signal(signal.SIGALRM, expire)
+    signal.alarm(seconds)
+    yield
+    signal.alarm(0)
+    signal.signal(signal.SIGALRM, previous)
+
+
+@pytest.fixture(autouse=True)
+def in_tmp_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def record(tmp_path):
+    numbers = itertools.count(1)
+
+    def record_one(*args, **options):
+        return harness.record(tmp_path / f"trace-{next(numbers)}.pscope", *args, **options)
+
+    return record_one
+
+
+@pytest.fixture
+def spawn():
+    processes = []
+
+    def start(*argv, ready="ready", stream="stdout", **options):
+        process = harness.Process(*argv, **options)
+        processes.append(process)
+        if ready is not None:
+            process.ready_line = process.wait_for(ready, stream)
+        return process
+
+    yield start
+    for process in reversed(processes):
+        process.close()
+
+
+@pytest.fixture
+def compile_program(tmp_path):
+    def compile_one(source, *flags, name="program", suffix=".c", compiler=None):
+        path = tmp_path / (name + suffix)
+        path.write_text(source)
+        compiler = compiler or ("cc" if suffix == ".c" else "c++")
+        harness.run(compiler, "-O1", "-g", "-pthread", "-o", tmp_path / name, path, *flags)
+        return tmp_path / name
+
+    return compile_one
+
+
+@pytest.fixture
+def private_copy(tmp_path):
+    def copy(program, *libraries):
+        folder = Path(tempfile.mkdtemp(prefix="private-", dir=tmp_path))
+        return harness.PrivateCopy(folder, program, libraries)
+
+    return copy
+
+
+@pytest.fixture
+def public_path():
+    path = Path(tempfile.mkdtemp(prefix="phasescope-test-"))
+    path.chmod(0o777)
+    yield path
+    shutil.rmtree(path)
