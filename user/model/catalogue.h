@@ -33,6 +33,3 @@ const char *catalogue_name(const struct catalogue *catalogue, enum name_kind kin
 const char *catalogue_phase(const struct catalogue *catalogue, uint32_t phase);
 /* Why the phase's count may be short, or NULL if it is exact. */
 const char *catalogue_inexact(const struct catalogue *catalogue, uint32_t phase);
-
-/* Emits it all again. */
-void catalogue_emit(const struct catalogue *catalogue, const struct event_sink *sink);

@@ -1,0 +1,103 @@
+#include "model/catalogue.h"
+
+static void set_text(struct map *map, uint64_t key, const struct event *event)
+{
+    struct map_entry *entry = map_put(map, key);
+
+    free(entry->pointer);
+    entry->pointer = xmemdup(event->text, event->text_size);
+}
+
+static void add_name(struct catalogue *catalogue, const struct event *event)
+{
+    uint64_t kind = event->name.kind;
+    uint64_t id = event->name.id;
+
+    if (kind >= NAME_KINDS || id > UINT32_MAX || (kind == NAME_PHASE && (!id || id >= MAX_PHASES)))
+        return;
+    set_text(&catalogue->names, map_pair((uint32_t)kind, (uint32_t)id), event);
+    if (kind == NAME_PHASE && id >= catalogue->phase_limit)
+        catalogue->phase_limit = (uint32_t)id + 1;
+}
+
+void catalogue_add(struct catalogue *catalogue, const struct event *event)
+{
+    switch (event->type) {
+    case EVENT_FACT:
+        vec_push(&catalogue->facts, xmemdup(event->text, event->text_size));
+        break;
+    case EVENT_OBJECT:
+        vec_push(&catalogue->objects, xmemdup(event->text, event->text_size));
+        break;
+    case EVENT_WARNING:
+        vec_push(&catalogue->warnings, xmemdup(event->text, event->text_size));
+        break;
+    case EVENT_NAME:
+        add_name(catalogue, event);
+        break;
+    case EVENT_INEXACT:
+        set_text(&catalogue->inexact, event->inexact.phase, event);
+        break;
+    default:
+        break;
+    }
+}
+
+static void free_texts(struct map *map)
+{
+    map_each (entry, map)
+        free(entry->pointer);
+    map_free(map);
+}
+
+void catalogue_free(struct catalogue *catalogue)
+{
+    string_vec_free(&catalogue->facts);
+    string_vec_free(&catalogue->objects);
+    string_vec_free(&catalogue->warnings);
+    free_texts(&catalogue->names);
+    free_texts(&catalogue->inexact);
+}
+
+const char *catalogue_fact(const struct catalogue *catalogue, const char *key)
+{
+    size_t length = strlen(key);
+
+    for (size_t i = catalogue->facts.len; i-- > 0;) {
+        const char *fact = catalogue->facts.items[i];
+
+        if (strncmp(fact, key, length) == 0 && fact[length] == '=')
+            return fact + length + 1;
+    }
+    return NULL;
+}
+
+uint64_t catalogue_number(const struct catalogue *catalogue, const char *key, uint64_t fallback)
+{
+    const char *text = catalogue_fact(catalogue, key);
+    char *end;
+
+    if (!text || *text < '0' || *text > '9')
+        return fallback;
+
+    uint64_t number = strtoull(text, &end, 10);
+
+    return *end ? fallback : number;
+}
+
+const char *catalogue_name(const struct catalogue *catalogue, enum name_kind kind, uint64_t id)
+{
+    return id > UINT32_MAX ? NULL : map_get(&catalogue->names, map_pair(kind, (uint32_t)id));
+}
+
+const char *catalogue_phase(const struct catalogue *catalogue, uint32_t phase)
+{
+    const char *name = catalogue_name(catalogue, NAME_PHASE, phase);
+
+    return name ? name : "(unnamed)";
+}
+
+const char *catalogue_inexact(const struct catalogue *catalogue, uint32_t phase)
+{
+    return map_get(&catalogue->inexact, phase);
+}
