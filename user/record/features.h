@@ -16,3 +16,6 @@ struct error *features_explain_failure(int code, const char *what);
 
 /* Keeps libbpf from printing, unless PHASESCOPE_DEBUG is set. Call before any other use of it. */
 void features_quiet_libbpf(void);
+
+/* Whether we hold the capabilities that tracing needs. */
+bool features_privileged(void);

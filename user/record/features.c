@@ -1,0 +1,103 @@
+#include "record/features.h"
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/capabilities.h"
+
+/* libbpf's print callback takes no context. */
+static char complaint[240];
+
+/* The verifier's log ends with its reason, and then a line of statistics. */
+static const char *reason_in(char *message)
+{
+    char *statistics = strstr(message, "\nprocessed ");
+    size_t length = statistics ? (size_t)(statistics - message) : strcspn(message, "\n");
+
+    message[length] = '\0';
+
+    const char *line = strrchr(message, '\n');
+
+    return line ? line + 1 : message;
+}
+
+PRINTF(2, 0) static int hear_libbpf(enum libbpf_print_level level, const char *format, va_list args)
+{
+    static const char *const echoes[] = {"failed to load object", "failed to load BPF skeleton",
+                                         "': failed to load"};
+
+    if (level != LIBBPF_WARN)
+        return 0;
+
+    int saved = errno;
+    AUTO_FREE char *message = xvasprintf(format, args);
+    const char *reason = reason_in(message);
+    bool echo = false;
+
+    for (size_t i = 0; i < ARRAY_LEN(echoes); i++)
+        echo |= strstr(reason, echoes[i]) != NULL;
+    if (!echo)
+        snprintf(complaint, sizeof(complaint), "%s", reason);
+    errno = saved;
+    return 0;
+}
+
+void features_quiet_libbpf(void)
+{
+    if (!getenv("PHASESCOPE_DEBUG"))
+        libbpf_set_print(hear_libbpf);
+}
+
+bool features_privileged(void)
+{
+    return capability_held(CAP_SYS_ADMIN) ||
+           (capability_held(CAP_BPF) && capability_held(CAP_PERFMON));
+}
+
+struct error *features_require_basics(void)
+{
+    if (!features_privileged() && geteuid() == 0)
+        return error_new("no privilege to trace: root lacks CAP_BPF and CAP_PERFMON here; give "
+                         "them to this container, or record from its host");
+    if (!features_privileged())
+        return error_new("no privilege to trace; run this with sudo, or with the capabilities "
+                         "CAP_BPF and CAP_PERFMON");
+    if (access("/sys/kernel/btf/vmlinux", R_OK) != 0)
+        return error_new("this kernel offers no BTF (/sys/kernel/btf/vmlinux); mount /sys, or "
+                         "boot a kernel built with CONFIG_DEBUG_INFO_BTF=y");
+    return NULL;
+}
+
+static const char *likely_fix(int code)
+{
+    switch (code) {
+    case EPERM:
+        return "a container, a security policy or kernel lockdown may forbid it: see "
+               "'phasescope doctor'";
+    case ENOMEM:
+        return "free some memory, or ask for a smaller --buffer";
+    case EMFILE:
+    case ENFILE:
+        return "raise the limit on open files (ulimit -n)";
+    case ENOSYS:
+        return "boot a kernel built with CONFIG_BPF_SYSCALL=y";
+    default:
+        return "'phasescope doctor' shows what this kernel lacks, and PHASESCOPE_DEBUG=1 the "
+               "details";
+    }
+}
+
+struct error *features_explain_failure(int code, const char *what)
+{
+    struct error *error = error_errno(abs(code), "%s", what);
+
+    if (*complaint) {
+        AUTO_FREE char *cause = error->message;
+
+        error->message = xasprintf("%s (%s)", cause, complaint);
+        *complaint = '\0';
+    }
+    return error_fix(error, "%s", likely_fix(abs(code)));
+}
