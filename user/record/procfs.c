@@ -59,8 +59,8 @@ u32_vec procfs_descendants(const u32_vec *pids)
             (stat.state != 'Z' || stat.fields[STAT_THREADS] > 1))
             map_put(&parents, *pid)->number = stat.fields[STAT_PARENT];
     }
-    vec_each (pid, pids)
-        map_put(&family, *pid);
+    for (size_t i = 0; i < pids->len; i++)
+        map_put(&family, pids->items[i]);
     for (size_t known = 0; known < family.len;) {
         known = family.len;
         vec_each (pid, &all) {
