@@ -1,4 +1,4 @@
-# Builds build/phasescope. V=1 shows the commands.
+# Builds build/phasescope. V=1 shows the commands. docs/development.md lists the other targets.
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -25,11 +25,17 @@ else
 step = @printf '  %-8s %s\n' $(1) $(2);
 endif
 
-.PHONY: all unit benchmark clean
+.PHONY: all unit clean FORCE
 .SECONDARY:
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/phasescope
+
+# What was compiled without WERROR may hide a warning, so WERROR compiles it again.
+note_leniency = @$(if $(WERROR),rm -f,touch) $@.lenient
+ifneq ($(WERROR),)
+$(basename $(shell find $(BUILD) -name '*.lenient' 2>/dev/null)): FORCE
+endif
 
 $(BUILD)/phasescope: $(filter $(BUILD)/user/cli/%,$(OBJECTS)) $(BUILD)/libphasescope.a
 	$(call step,LINK,$@) $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
@@ -40,12 +46,14 @@ $(BUILD)/libphasescope.a: $(filter-out $(BUILD)/user/cli/%,$(OBJECTS))
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(call step,CC,$<) $(CC) $(COMPILE) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
+	$(note_leniency)
 
 $(filter $(BUILD)/user/record/%,$(OBJECTS)): | $(SKELETONS)
 
 $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c
 	@mkdir -p $(@D)
 	$(call step,BPF,$<) $(CLANG) $(BPF_COMPILE) -MMD -MP -c -o $@ $<
+	$(note_leniency)
 
 # Linking the object drops its DWARF and keeps its BTF.
 $(BUILD)/gen/%.skel.h: $(BUILD)/bpf/%.bpf.o
@@ -57,13 +65,11 @@ $(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(BUILD)/libphasescope.
 	$(call step,LINK,$@) $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
 
 unit: $(UNIT_TESTS)
-
-benchmark: all workloads
-	ONLY='$(ONLY)' ROUNDS='$(ROUNDS)' $(PYTHON) -B scripts/benchmark
+	@:
 
 clean:
 	rm -rf $(BUILD)
 
-include scripts/workloads.mk scripts/lint.mk
+include scripts/workloads.mk scripts/tasks.mk scripts/lint.mk
 
 -include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d) $(wildcard $(BUILD)/bpf/*.d)

@@ -15,20 +15,19 @@ PYTHON_PACKAGES = $(sort $(dir $(wildcard scripts/*/*.py)))
 TIDY_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=20000
 tidy_flags = $(COMPILE)
 $(BUILD)/tidy/bpf/%: tidy_flags = $(BPF_COMPILE)
-$(BUILD)/tidy/tests/workloads/%: tidy_flags = $(WORKLOAD_COMPILE)
+$(BUILD)/tidy/tests/workloads/% $(BUILD)/tidy/scripts/%: tidy_flags = $(WORKLOAD_COMPILE)
 
-.PHONY: lint lint-format lint-build lint-shell lint-python tidy format
-lint: lint-format lint-shell lint-python lint-build
-	@$(MAKE) --no-print-directory tidy
+.PHONY: lint lint-format lint-shell lint-python tidy format
+lint:
+	@scripts/install-packages build demo test lint
+	+@$(BUILD_AS_USER) --output-sync WERROR=1 lint-format lint-shell lint-python test-programs \
+		unit tidy
 
 lint-format:
 	$(call step,FORMAT,'C and C++') clang-format --dry-run --Werror $(C_FILES)
 
 format:
 	clang-format -i $(FILES)
-
-lint-build:
-	@$(MAKE) --no-print-directory WERROR=1 all unit workloads
 
 lint-shell:
 	$(call step,CHECK,'shell scripts') shellcheck -x $(SHELL_FILES)

@@ -12,6 +12,7 @@ define build_workload
 	@mkdir -p $(@D)
 	$(call step,$(1),$<) $(2) $(WORKLOAD_COMPILE) -MMD -MP -MF $@.d -o $@ $< \
 		$$(sed -n 's|^/\* flags: \(.*\) \*/$$|\1|p' $<) -lm
+	$(note_leniency)
 endef
 
 .PHONY: workloads

@@ -22,6 +22,8 @@ From harness (import them):
     wait_until(condition)      polls until it returns something true, and returns that
     Trace(path)                .summary(*flags), .json(command, *flags), .csv(*flags),
                                .phase(name), .thread(name)
+    @in_guest(script, *files)  runs a shell script on Linux 6.1 with 8 CPUs (see `guest` below);
+                               files are workloads' names or paths, and go on its PATH
     ROOT, BUILD, PHASESCOPE    paths
 
 Fixtures:
@@ -35,12 +37,15 @@ Fixtures:
                                copies a program and the libraries whose names start so, for
                                probes that must touch no other process: .path, .env, .libraries
     public_path                a folder that every user can write, for tests that drop root
+    guest                      what the in_guest script left, once it has succeeded:
+                               .trace(name), .text(name), .console. One boot serves all tests.
+                               scripts/guest.py describes the script's surroundings
 
 Markers:
     bpf                        skips, with the reason, where BPF can't be loaded
     root                       skips unless run as root
     timeout(seconds)           replaces the limit of 120 s for one test
-With CI=true, bpf and root fail instead of skipping.
+With CI=true, bpf, root and in_guest fail instead of skipping.
 
 Sudo's variables are removed, so under `sudo make test` commands run as root and traces are
 root's. A test of the sudo behaviour passes its own SUDO_UID and SUDO_GID.
@@ -50,13 +55,17 @@ import itertools
 import os
 import shutil
 import signal
+import sys
 import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 pytest.register_assert_rewrite("harness")
+sys.path.append(str(Path(__file__).resolve().parent.parent / "scripts"))
 
+import guest as qemu  # noqa: E402
 import harness  # noqa: E402
 
 DEFAULT_TIMEOUT_S = 120
@@ -65,6 +74,7 @@ DEFAULT_TIMEOUT_S = 120
 def pytest_configure(config):
     config.addinivalue_line("markers", "bpf: needs to load BPF programs")
     config.addinivalue_line("markers", "root: needs to run as root")
+    config.addinivalue_line("markers", "guest(case): set by harness.in_guest")
     config.addinivalue_line("markers", "timeout(seconds): this test's time limit")
     for name in [name for name in os.environ if name.startswith("SUDO_")]:
         del os.environ[name]
@@ -84,6 +94,8 @@ def pytest_runtest_setup(item):
 def pytest_runtest_protocol(item):
     marker = item.get_closest_marker("timeout")
     seconds = marker.args[0] if marker else DEFAULT_TIMEOUT_S
+    if item.get_closest_marker("guest"):
+        seconds += qemu.BOOT_TIMEOUT_S
 
     def expire(*_):
         pytest.fail(f"not finished after {seconds} s")
@@ -153,3 +165,28 @@ def public_path():
     path.chmod(0o777)
     yield path
     shutil.rmtree(path)
+
+
+def guest_case(item):
+    marker = item.get_closest_marker("guest")
+    return marker.args[0] if marker else None
+
+
+@pytest.fixture(scope="session")
+def guest_outcomes(request, tmp_path_factory):
+    if reason := qemu.why_unavailable():
+        harness.unavailable(reason)
+    cases = list(dict.fromkeys(filter(None, map(guest_case, request.session.items))))
+    return dict(zip(cases, qemu.run_cases(cases, tmp_path_factory.mktemp("guest"))))
+
+
+@pytest.fixture
+def guest(request, guest_outcomes):
+    outcome = guest_outcomes[guest_case(request.node)]
+    if failure := outcome.failure():
+        pytest.fail(failure, pytrace=False)
+    return SimpleNamespace(
+        trace=lambda name: harness.Trace(outcome.folder / name),
+        text=outcome.text,
+        console=outcome.console,
+    )

@@ -4,7 +4,6 @@ import csv
 import functools
 import json
 import os
-import re
 import shutil
 import signal
 import subprocess
@@ -13,9 +12,8 @@ import time
 from pathlib import Path
 
 import pytest
+from guest import BUILD, ROOT, Case, shared_libraries
 
-ROOT = Path(__file__).resolve().parent.parent
-BUILD = ROOT / os.environ.get("PHASESCOPE_BUILD", "build")
 PHASESCOPE = BUILD / "phasescope"
 
 
@@ -85,6 +83,11 @@ def workload(name):
     path = BUILD / "workloads" / name
     assert path.exists(), f"{path} is missing: run `make workloads`"
     return path
+
+
+def in_guest(script, *files):
+    """A file is a workload's name or a path. Tests that share the marker share one run."""
+    return pytest.mark.guest(Case(script, tuple(BUILD / "workloads" / file for file in files)))
 
 
 def wait_until(condition, timeout=30):
@@ -180,12 +183,6 @@ class Process(subprocess.Popen):
         for pipe in (self.stdin, self.stdout, self.stderr):
             if pipe:
                 pipe.close()
-
-
-def shared_libraries(program):
-    """The paths that the dynamic loader would map for `program`, itself included."""
-    listing = run("ldd", program, status=None).stdout
-    return [Path(path) for path in re.findall(r"(/.*) \(0x", listing)]
 
 
 class PrivateCopy:

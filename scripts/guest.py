@@ -1,0 +1,187 @@
+"""Runs shell scripts on another kernel: a QEMU guest with 8 CPUs, busybox and phasescope.
+
+Each script runs as root under `sh -e`, in a folder of its own that comes back to the host.
+`await COMMAND...` waits there until the command succeeds.
+"""
+
+import argparse
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / os.environ.get("PHASESCOPE_BUILD", "build")
+QEMU = "qemu-system-x86_64"
+CPUS = 8
+CASE_TIMEOUT_S = 120
+BOOT_TIMEOUT_S = 420
+DISK_BYTES = 1 << 30
+PRELUDE = 'await() { until "$@"; do sleep 0.05; done; }\n'
+
+
+class GuestError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Case:
+    """`files` go on the guest's PATH, and bring the libraries that they are linked with."""
+
+    script: str
+    files: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`folder` holds what the script wrote, and its `stdout`, `stderr` and `status`."""
+
+    folder: Path
+    console: str
+
+    def text(self, name: str) -> str:
+        return (self.folder / name).read_text(errors="replace")
+
+    def failure(self) -> str | None:
+        if not (self.folder / "status").exists():
+            return f"the guest stopped before this case ended:\n{self.console[-4000:]}"
+        if (status := int(self.text("status"))) != 0:
+            return f"the script exited with {status}:\n{self.text('stdout')}{self.text('stderr')}"
+        return None
+
+
+def find_kernel() -> Path | None:
+    if chosen := os.environ.get("GUEST_KERNEL"):
+        return ROOT / chosen
+    return next(BUILD.glob("kernel/boot/vmlinuz-*"), None)
+
+
+def why_unavailable() -> str | None:
+    for program in (QEMU, "busybox", "cpio"):
+        if not shutil.which(program):
+            return f"{program} is not installed"
+    if not find_kernel():
+        return "no guest kernel: `make test-kernels` fetches Debian 12's, or set GUEST_KERNEL"
+    return None
+
+
+def shared_libraries(program: Path | str) -> list[Path]:
+    """What the dynamic loader maps for `program`, the loader included."""
+    listing = subprocess.run(["ldd", program], capture_output=True, text=True).stdout
+    return [Path(path) for path in re.findall(r"(/.*) \(0x", listing)]
+
+
+def place(source: Path | str, root: Path, path: Path | str) -> None:
+    destination = root / str(path).lstrip("/")
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copy(source, destination)
+
+
+def place_programs(programs: Iterable[Path], root: Path, folder: str) -> None:
+    for program in programs:
+        place(program, root, f"{folder}/{program.name}")
+        for library in shared_libraries(program):
+            beside = library.parent == program.parent
+            place(library, root, f"{folder}/{library.name}" if beside else library)
+
+
+def make_initramfs(cases: Sequence[Case], root: Path, archive: Path) -> None:
+    for name in ("cases", "dev", "etc", "proc", "root", "sys", "tmp"):
+        (root / name).mkdir(parents=True)
+    root.chmod(0o755)
+    (root / "tmp").chmod(0o1777)
+    place(ROOT / "scripts/guest-init", root, "init")
+    place_programs([Path(shutil.which("busybox") or "busybox")], root, "bin")
+    files = {BUILD / "phasescope", *(file for case in cases for file in case.files)}
+    place_programs(files, root, "usr/local/bin")
+    (root / "case-timeout").write_text(str(CASE_TIMEOUT_S))
+    for number, case in enumerate(cases):
+        (root / f"cases/{number:03}").write_text(PRELUDE + case.script + "\n")
+
+    names = "\0".join([".", *sorted(str(path.relative_to(root)) for path in root.rglob("*"))])
+    cpio = ["cpio", "--create", "--null", "--quiet", "--format=newc", "--owner=0:0"]
+    with archive.open("wb") as output:
+        subprocess.run(cpio, input=os.fsencode(names + "\0"), stdout=output, cwd=root, check=True)
+
+
+def boot(folder: Path) -> str:
+    """Returns what the console showed. The results go to the NVMe disk, which needs no module."""
+    # no_timer_check: on a busy host the kernel takes late ticks for a broken timer, and panics.
+    kernel_options = "console=ttyS0 quiet panic=-1 no_timer_check mitigations=off"
+    command = [
+        *f"{QEMU} -accel tcg -smp {CPUS} -m 2G -nic none -nodefaults -display none".split(),
+        *"-no-reboot -serial file:console -initrd initramfs".split(),
+        *"-drive file=disk,format=raw,if=none,id=disk -device nvme,drive=disk,serial=1".split(),
+        *["-kernel", str(find_kernel()), "-append", kernel_options],
+    ]
+    ending = ""
+    try:
+        qemu = subprocess.run(
+            command, cwd=folder, input="", capture_output=True, text=True, timeout=BOOT_TIMEOUT_S
+        )
+        if qemu.returncode != 0:
+            raise GuestError(f"QEMU failed: {qemu.stderr.strip()}")
+    except subprocess.TimeoutExpired:
+        ending = f"\n(stopped after {BOOT_TIMEOUT_S} s)"
+    return (folder / "console").read_text(errors="replace") + ending
+
+
+def extract_files(disk: Path, folder: Path) -> None:
+    with tarfile.open(disk, "r:") as archive:
+        for member in archive:
+            if member.isfile() and ".." not in Path(member.name).parts:
+                path = folder / member.name.lstrip("/")
+                path.parent.mkdir(parents=True, exist_ok=True)
+                if content := archive.extractfile(member):
+                    path.write_bytes(content.read())
+
+
+def run_cases(cases: Sequence[Case], folder: Path) -> list[Outcome]:
+    """Boots once for all the cases. `folder` must be empty, and keeps the outcomes."""
+    if reason := why_unavailable():
+        raise GuestError(reason)
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        make_initramfs(cases, scratch / "root", scratch / "initramfs")
+        with (scratch / "disk").open("wb") as disk:
+            disk.truncate(DISK_BYTES)
+        console = boot(scratch)
+        extract_files(scratch / "disk", folder)
+    return [Outcome(folder / f"{number:03}", console) for number in range(len(cases))]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("script")
+    parser.add_argument(
+        "--file", type=Path, action="append", default=[], help="put this on the guest's PATH"
+    )
+    parser.add_argument(
+        "--fetch", type=Path, action="append", default=[],
+        help="save the script's file of the same name here",
+    )
+    arguments = parser.parse_args()
+
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            (outcome,) = run_cases([Case(arguments.script, tuple(arguments.file))], Path(folder))
+            if failure := outcome.failure():
+                raise GuestError(failure)
+            sys.stdout.write(outcome.text("stdout"))
+            sys.stderr.write(outcome.text("stderr"))
+            for path in arguments.fetch:
+                shutil.copyfile(outcome.folder / path.name, path)
+        except (GuestError, OSError) as error:
+            print(f"guest: {error}", file=sys.stderr)
+            return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,88 @@
+"""Runs cmocka programs and pytest, and ends with one line that counts all their tests."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+from xml.etree import ElementTree
+
+UNIT_TIMEOUT_S = 300
+
+
+def count_tap(output: str) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for line in output.splitlines():
+        if line.startswith(("ok ", "not ok ")):
+            verdict = "passed" if line.startswith("ok ") else "failed"
+            counts["skipped" if "# SKIP" in line else verdict] += 1
+    return counts
+
+
+def describe(counts: Counter[str]) -> str:
+    return ", ".join(f"{counts[verdict]} {verdict}" for verdict in ("passed", "failed", "skipped"))
+
+
+def run_unit(program: str) -> Counter[str]:
+    result = subprocess.run(
+        ["timeout", "--verbose", "--foreground", str(UNIT_TIMEOUT_S), program],
+        env={**os.environ, "CMOCKA_MESSAGE_OUTPUT": "TAP", "UBSAN_OPTIONS": "print_stacktrace=1"},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        errors="replace",
+    )
+    counts = count_tap(result.stdout)
+    # A crash, or a leak found at exit, fails no single test.
+    if not counts["failed"] and (result.returncode != 0 or not counts):
+        counts["failed"] = 1
+    if counts["failed"]:
+        print(result.stdout)
+    print(f"  {'FAILED' if counts['failed'] else 'ok':8} {program} ({counts.total()})", flush=True)
+    return counts
+
+
+def count_junit(report: Path) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for case in ElementTree.parse(report).iter("testcase"):
+        if case.find("failure") is not None or case.find("error") is not None:
+            counts["failed"] += 1
+        else:
+            counts["passed" if case.find("skipped") is None else "skipped"] += 1
+    return counts
+
+
+def run_pytest(arguments: list[str]) -> Counter[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        report = Path(folder) / "report.xml"
+        # No caches: under sudo they would be root's files in the user's checkout.
+        pytest = [sys.executable, "-B", "-m", "pytest", "-p", "no:cacheprovider"]
+        options = ["-q", "-rfEs", "--strict-markers", "--durations=5", f"--junitxml={report}"]
+        status = subprocess.call(
+            pytest + options + arguments, env={**os.environ, "PYTHONDONTWRITEBYTECODE": "1"}
+        )
+        counts = count_junit(report) if report.exists() else Counter()
+    if status != 0 and not counts["failed"]:
+        counts["failed"] = 1
+    return counts
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--units", nargs="*", default=[], metavar="PROGRAM")
+    parser.add_argument("--pytest", nargs=argparse.REMAINDER, help="pytest's arguments")
+    arguments = parser.parse_args()
+
+    counts: Counter[str] = Counter()
+    for program in arguments.units:
+        counts += run_unit(program)
+    if arguments.pytest:
+        counts += run_pytest(arguments.pytest)
+    print(describe(counts))
+    return 1 if counts["failed"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,63 @@
+# The targets that people type. Each installs what is missing when run as root, and builds as the
+# user who called sudo.
+
+export PHASESCOPE_BUILD := $(BUILD)
+
+JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+BUILD_AS_USER = scripts/as-user $(MAKE) --no-print-directory $(JOBS)
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+DEMO := $(BUILD)/demo/indexer
+
+.PHONY: packages demo demo-programs sample test test-unit test-kernels test-programs \
+	sanitized-unit guest-kernel benchmark
+
+packages:
+	@scripts/install-packages build demo test lint
+
+demo:
+	@scripts/install-packages build demo
+	+@$(BUILD_AS_USER) demo-programs
+	@scripts/demo/run
+
+demo-programs: all $(DEMO)
+	@:
+
+$(DEMO): scripts/demo/indexer.c
+	$(call build_workload,CC,$(CC))
+
+# The guest runs nothing but the demo, so the trace tells nothing about this machine.
+sample: guest-kernel
+	+@$(BUILD_AS_USER) demo-programs
+	scripts/as-user $(PYTHON) -B scripts/guest.py --file $(DEMO) --file scripts/demo/record \
+		--fetch docs/sample.pscope 'record phasescope sample.pscope indexer 400'
+
+test: guest-kernel
+	+@$(BUILD_AS_USER) test-programs unit sanitized-unit
+	@$(PYTHON) -B scripts/run_tests.py --units $(UNIT_TESTS) $(SANITIZED_TESTS) --pytest tests
+
+test-unit:
+	+@$(BUILD_AS_USER) unit sanitized-unit
+	@$(PYTHON) -B scripts/run_tests.py --units $(UNIT_TESTS) $(SANITIZED_TESTS)
+
+test-kernels: guest-kernel
+	+@$(BUILD_AS_USER) test-programs
+	@$(PYTHON) -B scripts/run_tests.py --pytest tests -m guest
+
+test-programs: demo-programs workloads
+	@:
+
+SANITIZED_TESTS := $(UNIT_TESTS:$(BUILD)/%=$(BUILD)/sanitized/%)
+sanitized-unit:
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' unit
+
+# Stale package lists name kernels that are gone. Without any kernel, the guest tests say so.
+UNPACK_KERNEL = scripts/as-user scripts/unpack-package \
+	'linux-image-6\.1\.0-[0-9]+-cloud-amd64' $(BUILD)/kernel
+guest-kernel:
+	@scripts/install-packages build demo test
+	@[ -n '$(GUEST_KERNEL)' ] || [ -d $(BUILD)/kernel ] || $(UNPACK_KERNEL) || \
+		{ [ "$$(id -u)" = 0 ] && apt-get -qq update && $(UNPACK_KERNEL); } || true
+
+benchmark:
+	+@$(BUILD_AS_USER) all workloads
+	@ONLY='$(ONLY)' ROUNDS='$(ROUNDS)' $(PYTHON) -B scripts/benchmark
