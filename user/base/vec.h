@@ -62,8 +62,8 @@ __attribute__((returns_nonnull)) void *vec_grow_(void *items, size_t *cap, size_
     ((vec)->len ? qsort((vec)->items, (vec)->len, vec_item_size_(vec), compare) : (void)0)
 
 /* Declares `item`, a pointer to each item in turn. */
-#define vec_each(item, vec)                            \
-    for (__typeof__((vec)->items) item = (vec)->items; \
+#define vec_each(item, vec)                              \
+    for (__typeof__(&*(vec)->items) item = (vec)->items; \
          (item) && (item) < (vec)->items + (vec)->len; (item)++)
 
 #define vec_free(vec) (free((vec)->items), (vec)->items = NULL, (void)((vec)->len = (vec)->cap = 0))
