@@ -112,8 +112,9 @@ def make_initramfs(cases: Sequence[Case], root: Path, archive: Path) -> None:
 
 def boot(folder: Path) -> str:
     """Returns what the console showed. The results go to the NVMe disk, which needs no module."""
-    # no_timer_check: on a busy host the kernel takes late ticks for a broken timer, and panics.
-    kernel_options = "console=ttyS0 quiet panic=-1 no_timer_check mitigations=off"
+    # On a busy host the kernel would take late ticks for a broken timer, and panic; and give up
+    # the TSC for a clock that is far slower to emulate.
+    kernel_options = "console=ttyS0 quiet panic=-1 no_timer_check tsc=reliable mitigations=off"
     command = [
         *f"{QEMU} -accel tcg -smp {CPUS} -m 2G -nic none -nodefaults -display none".split(),
         *"-no-reboot -serial file:console -initrd initramfs".split(),
