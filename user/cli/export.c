@@ -1,0 +1,142 @@
+#include "export/export.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "base/buffer.h"
+#include "base/caller.h"
+#include "cli/reading.h"
+#include "export/output.h"
+
+struct settings {
+    struct narrowing narrowing;
+    const char *format;
+    const char *table;
+    const char *output;
+};
+
+static const struct cli_option options[] = {
+    {"format", 'f', "FORMAT", "chrome (JSON for Perfetto and chrome://tracing) or csv", option_text,
+     offsetof(struct settings, format)},
+    {"output", 'o', "FILE",
+     "where to write; - is standard output; a name that ends in .gz is gzipped", option_text,
+     offsetof(struct settings, output)},
+    {"table", 0, "TABLE", "for csv: spans (the default), threads, phases or usage", option_text,
+     offsetof(struct settings, table)},
+    {0},
+};
+
+static struct error *choose_format(const char *name, const struct export_format **out)
+{
+    AUTO_VEC byte_vec names = {0};
+
+    for (const struct export_format *const *format = export_formats; *format; format++) {
+        if (name && strcmp(name, (*format)->name) == 0) {
+            *out = *format;
+            return NULL;
+        }
+        buffer_printf(&names, "%s%s", names.len ? ", " : "", (*format)->name);
+    }
+    if (!name)
+        return error_of(ERROR_USAGE, "no format given; add --format with one of %s", names.items);
+    return error_of(ERROR_USAGE, "there is no format '%s'; choose one of %s", name, names.items);
+}
+
+static struct error *choose_table(const struct export_format *format, const char *name, size_t *out)
+{
+    AUTO_VEC byte_vec names = {0};
+
+    if (!name)
+        return NULL;
+    if (!format->tables)
+        return error_of(ERROR_USAGE, "the format %s has no tables; leave out --table",
+                        format->name);
+    for (size_t i = 0; format->tables[i]; i++) {
+        if (strcmp(name, format->tables[i]) == 0) {
+            *out = i;
+            return NULL;
+        }
+        buffer_printf(&names, "%s%s", i ? ", " : "", format->tables[i]);
+    }
+    return error_of(ERROR_USAGE, "there is no table '%s'; choose one of %s", name, names.items);
+}
+
+/* An export tells what its trace tells, so it is no more widely readable. */
+static struct error *create_output(const char *path, const char *trace, int *fd)
+{
+    AUTO(caller) caller = NULL;
+    struct stat source = {0};
+    struct stat existing;
+
+    if (strcmp(path, "-") == 0) {
+        *fd = dup(STDOUT_FILENO);
+        return *fd < 0 ? error_errno(errno, "cannot write to standard output") : NULL;
+    }
+    if (stat(trace, &source) == 0 && stat(path, &existing) == 0 &&
+        source.st_dev == existing.st_dev && source.st_ino == existing.st_ino)
+        return error_of(ERROR_USAGE, "%s is the trace itself; give -o another name", path);
+    TRY(caller_find(&caller));
+    return caller_create_file(caller, path, 0600 | (source.st_mode & 0066), false, fd);
+}
+
+static struct error *write_export(const struct export_format *format, struct export_job *job,
+                                  const char *path, int fd)
+{
+    const char *suffix = strrchr(path, '.');
+    struct output output;
+
+    TRY(output_open(&output, fd, suffix && strcmp(suffix, ".gz") == 0));
+    job->out = output.stream;
+
+    struct error *error = export_run(format, job);
+    int failure = output_close(&output);
+
+    if (error)
+        return error;
+    if (failure)
+        return error_fix(error_errno(failure, "cannot write %s",
+                                     strcmp(path, "-") == 0 ? "to standard output" : path),
+                         "it is incomplete, so export again to another place");
+    if (format->size_limit && output.size > format->size_limit)
+        warn_user(&print_warnings,
+                  "the export holds %s, and viewers fail at about %s; narrow it with --from and "
+                  "--to, --during or --pid",
+                  format_size(output.size).text, format_size(format->size_limit).text);
+    return NULL;
+}
+
+static struct error *export_trace(int argc, char **argv)
+{
+    AUTO_NARROWED struct settings settings = {0};
+    struct operands operands;
+    const struct export_format *format = NULL;
+    struct export_job job = {0};
+    AUTO(reading) reading = NULL;
+    int fd = -1;
+
+    TRY(command_parse(&export_command, argc, argv, &settings, &operands));
+    TRY(choose_format(settings.format, &format));
+    TRY(choose_table(format, settings.table, &job.table));
+    if (!settings.output)
+        return error_of(ERROR_USAGE, "no output given; add -o FILE, or -o - for standard output");
+    TRY(open_trace(&operands, &settings.narrowing, &reading));
+    TRY(create_output(settings.output, trace_path(&operands), &fd));
+    job.reading = reading;
+    return write_export(format, &job, settings.output, fd);
+}
+
+static int run(int argc, char **argv)
+{
+    return conclude(export_trace(argc, argv));
+}
+
+const struct command export_command = {
+    .name = "export",
+    .summary = "write a trace in a format for other tools",
+    .usage = "[TRACE] --format FORMAT -o FILE [OPTIONS]",
+    .description = "Writes a trace in a format for other tools. TRACE defaults to trace.pscope.",
+    .groups = (const struct option_group[]){{"Options", options, 0},
+                                            NARROWING_GROUP(struct settings),
+                                            {0}},
+    .run = run,
+};

@@ -1,0 +1,331 @@
+/*
+ * Chrome's trace event JSON. Slices on a track must nest strictly, so each thread has one track for
+ * its states and another for its phases. The CPUs and the losses are the tracks of a made-up
+ * process.
+ */
+#include "base/json.h"
+#include "export/export.h"
+
+/* Made-up IDs lie above any that Linux gives out. */
+enum {
+    MACHINE_PID = 1 << 22,
+    LOSS_TID = MACHINE_PID + 1,
+    FIRST_CPU_TID = LOSS_TID + 1,
+    FIRST_SPARE_TID = FIRST_CPU_TID + TRACE_MAX_CPUS,
+};
+
+struct chrome {
+    struct json json;
+    struct map tids;      /* those that have a track */
+    struct map processes; /* the names of those that have a thread, by PID */
+    uint32_t next_spare_tid;
+};
+
+struct open_slice {
+    uint64_t start;
+    uint32_t phase;
+};
+
+/* A thread's tag. A track is 0 until it is needed. */
+struct tracks {
+    uint32_t states;
+    uint32_t phases;
+    VEC(struct open_slice) open;
+};
+
+/* Leaves the event's `args` open, for end_event. */
+static void begin_args(struct json *json, const char *type, const char *name, uint32_t pid,
+                       uint32_t tid)
+{
+    json_string(json, "ph", type);
+    json_string(json, "name", name);
+    json_uint(json, "pid", pid);
+    json_uint(json, "tid", tid);
+    json_object(json, "args");
+}
+
+static void end_event(struct json *json)
+{
+    json_end_object(json);
+    json_end_object(json);
+}
+
+static void begin_timing(struct json *json, const char *category, uint64_t start, uint64_t end)
+{
+    json_object(json, NULL);
+    json_string(json, "cat", category);
+    json_thousandths(json, "ts", start);
+    json_thousandths(json, "dur", end - start);
+}
+
+static void name_track(struct json *json, uint32_t pid, uint32_t tid, const char *name,
+                       uint64_t order)
+{
+    json_object(json, NULL);
+    begin_args(json, "M", "thread_name", pid, tid);
+    json_string(json, "name", name);
+    end_event(json);
+    json_object(json, NULL);
+    begin_args(json, "M", "thread_sort_index", pid, tid);
+    json_uint(json, "sort_index", order);
+    end_event(json);
+}
+
+static void name_process(struct json *json, uint32_t pid, const char *name)
+{
+    json_object(json, NULL);
+    begin_args(json, "M", "process_name", pid, pid);
+    json_string(json, "name", name);
+    end_event(json);
+}
+
+/* True the first time only. */
+static bool claim_tid(struct chrome *chrome, uint32_t tid)
+{
+    return !map_put(&chrome->tids, tid)->number++;
+}
+
+static struct tracks *tracks_of(struct export_thread *subject)
+{
+    if (!subject->tag)
+        subject->tag = xcalloc(1, sizeof(struct tracks));
+    return subject->tag;
+}
+
+static void add_word(struct json *json, const char *key, const char *word)
+{
+    if (word)
+        json_string(json, key, word);
+}
+
+static void begin(struct export_job *job)
+{
+    struct chrome *chrome = xcalloc(1, sizeof(*chrome));
+    struct json *json = &chrome->json;
+
+    job->state = chrome;
+    chrome->next_spare_tid = FIRST_SPARE_TID;
+    *json = (struct json){.out = job->out, .line_depth = 2};
+    json_object(json, NULL);
+    json_array(json, "traceEvents");
+    name_process(json, MACHINE_PID, "CPUs");
+    json_object(json, NULL);
+    begin_args(json, "M", "process_sort_index", MACHINE_PID, MACHINE_PID);
+    json_double(json, "sort_index", -1);
+    end_event(json);
+}
+
+static void write_cpu_slice(struct chrome *chrome, const struct thread *thread,
+                            const struct export_span *part)
+{
+    struct json *json = &chrome->json;
+    uint32_t track = FIRST_CPU_TID + part->span->cpu;
+
+    if (claim_tid(chrome, track)) {
+        AUTO_FREE char *name = xasprintf("CPU %u", part->span->cpu);
+
+        name_track(json, MACHINE_PID, track, name, track);
+    }
+
+    AUTO_FREE char *marked = thread->foreign ? xasprintf("%s (in the way)", thread->name) : NULL;
+
+    begin_timing(json, thread->foreign ? "foreign" : "cpu", part->start, part->end);
+    begin_args(json, "X", marked ?: thread->name, MACHINE_PID, track);
+    json_uint(json, "pid", thread->pid);
+    json_uint(json, "tid", thread->tid);
+    add_word(json, "phase", part->phase);
+    end_event(json);
+}
+
+static void write_span(struct export_job *job, struct export_thread *subject,
+                       const struct export_span *part)
+{
+    struct chrome *chrome = job->state;
+    struct json *json = &chrome->json;
+    const struct thread *thread = subject->thread;
+    enum thread_state state = part->span->state;
+
+    if (state == STATE_RUNNING)
+        write_cpu_slice(chrome, thread, part);
+    if (thread->foreign)
+        return;
+
+    struct tracks *tracks = tracks_of(subject);
+
+    /* Linux reuses TIDs, and two threads must not share a track. */
+    if (!tracks->states)
+        tracks->states = thread->tid && thread->tid < MACHINE_PID && claim_tid(chrome, thread->tid)
+                             ? thread->tid
+                             : chrome->next_spare_tid++;
+    begin_timing(json, "state", part->start, part->end);
+    begin_args(json, "X", thread_state_name(state), thread->pid, tracks->states);
+    if (state == STATE_RUNNING || state == STATE_RUNNABLE)
+        json_uint(json, "cpu", part->span->cpu);
+    add_word(json, "departure", part->departure);
+    add_word(json, "reason", part->reason);
+    add_word(json, "syscall", part->syscall);
+    add_word(json, "fd", part->descriptor);
+    add_word(json, "futex_address", part->futex_address);
+    add_word(json, "futex_op", part->futex_operation);
+    add_word(json, "waker", part->waker_kind);
+    add_word(json, "waker_name", part->waker_name);
+    if (part->waker)
+        json_uint(json, "waker_tid", part->waker->tid);
+    add_word(json, "phase", part->phase);
+    add_word(json, "role", part->role);
+    end_event(json);
+}
+
+static void open_phase(struct export_job *job, struct export_thread *subject,
+                       const struct phase_instance *phase)
+{
+    struct tracks *tracks = tracks_of(subject);
+
+    (void)job;
+    vec_push(&tracks->open, {phase->start, phase->phase});
+}
+
+static void write_phase_slice(struct export_job *job, struct export_thread *subject,
+                              const struct open_slice *slice, uint64_t end, const char *ending)
+{
+    struct chrome *chrome = job->state;
+    struct tracks *tracks = subject->tag;
+
+    for (struct clip part = scope_clip(&job->reading->scope, slice->start, end);
+         clip_next(&part);) {
+        if (!tracks->phases)
+            tracks->phases = chrome->next_spare_tid++;
+        begin_timing(&chrome->json, "phase", part.start, part.end);
+        begin_args(&chrome->json, "X", catalogue_phase(&job->reading->catalogue, slice->phase),
+                   subject->thread->pid, tracks->phases);
+        json_string(&chrome->json, "ending", part.end < end ? "later" : ending);
+        end_event(&chrome->json);
+    }
+}
+
+static void close_phase(struct export_job *job, struct export_thread *subject,
+                        const struct phase_instance *phase)
+{
+    struct tracks *tracks = subject->tag;
+
+    write_phase_slice(job, subject, &tracks->open.items[phase->depth], phase->end,
+                      phase_ending(job->reading, phase));
+    vec_remove(&tracks->open, phase->depth);
+
+    /* Phases that began inside it and outlast it are split here, to nest. */
+    for (size_t depth = phase->depth; depth < tracks->open.len; depth++) {
+        write_phase_slice(job, subject, &tracks->open.items[depth], phase->end, "later");
+        tracks->open.items[depth].start = phase->end;
+    }
+}
+
+static void end_thread(struct export_job *job, struct export_thread *subject, bool in_scope)
+{
+    struct chrome *chrome = job->state;
+    const struct thread *thread = subject->thread;
+    AUTO_FREE struct tracks *tracks = subject->tag;
+
+    if (!tracks)
+        return;
+    vec_free(&tracks->open);
+    if (!in_scope)
+        return;
+
+    AUTO_FREE char *phases = xasprintf("%s %u phases", thread->name, thread->tid);
+    struct map_entry *process = map_put(&chrome->processes, thread->pid);
+
+    if (tracks->states)
+        name_track(&chrome->json, thread->pid, tracks->states, thread->name, 2ULL * thread->id);
+    if (tracks->phases)
+        name_track(&chrome->json, thread->pid, tracks->phases, phases, 2ULL * thread->id + 1);
+    if (!process->pointer || thread->tid == thread->pid) {
+        free(process->pointer);
+        process->pointer = xstrdup(thread->name);
+    }
+}
+
+static void begin_counter(struct json *json, const char *name, const struct process *process,
+                          uint64_t time)
+{
+    json_object(json, NULL);
+    json_thousandths(json, "ts", time);
+    begin_args(json, "C", name, process->pid, process->pid);
+}
+
+static void write_usage(struct export_job *job, const struct process *process,
+                        const struct event *event)
+{
+    struct json *json = &((struct chrome *)job->state)->json;
+
+    begin_counter(json, "memory", process, event->time);
+    json_uint(json, "resident_bytes", event->usage.resident_bytes);
+    end_event(json);
+    begin_counter(json, "address space", process, event->time);
+    json_uint(json, "virtual_bytes", event->usage.virtual_bytes);
+    end_event(json);
+    if (!process->step_ns)
+        return;
+
+    /* A counter holds until the next one, so a rate is stamped with the start of its interval. */
+    uint64_t start = max_u64(event->time - process->step_ns, job->reading->scope.from);
+    double seconds = (double)process->step_ns / NS_PER_S;
+
+    begin_counter(json, "CPUs", process, start);
+    json_double(json, "busy", (double)process->step.cpu_ns / (double)process->step_ns);
+    end_event(json);
+    begin_counter(json, "disk", process, start);
+    json_double(json, "read_bytes_per_s", (double)process->step.read_bytes / seconds);
+    json_double(json, "written_bytes_per_s", (double)process->step.written_bytes / seconds);
+    end_event(json);
+}
+
+static void write_gap(struct export_job *job, uint64_t start, uint64_t end, uint64_t lost)
+{
+    struct chrome *chrome = job->state;
+
+    if (claim_tid(chrome, LOSS_TID))
+        name_track(&chrome->json, MACHINE_PID, LOSS_TID, "Lost events", LOSS_TID);
+    begin_timing(&chrome->json, "loss", start, end);
+    begin_args(&chrome->json, "X", "lost events", MACHINE_PID, LOSS_TID);
+    if (lost)
+        json_uint(&chrome->json, "count", lost);
+    end_event(&chrome->json);
+}
+
+static void end(struct export_job *job, const struct process_list *processes)
+{
+    AUTO_FREE struct chrome *chrome = TAKE(job->state);
+    struct json *json = &chrome->json;
+
+    map_each (entry, &chrome->processes) {
+        const struct map_entry *known = map_find(&processes->by_pid, entry->key);
+        const char *command = known ? processes->all.items[known->number - 1].command : NULL;
+
+        name_process(json, (uint32_t)entry->key, entry->pointer);
+        if (command) {
+            json_object(json, NULL);
+            begin_args(json, "M", "process_labels", (uint32_t)entry->key, (uint32_t)entry->key);
+            json_string(json, "labels", command);
+            end_event(json);
+        }
+        free(entry->pointer);
+    }
+    json_end_array(json);
+    json_string(json, "displayTimeUnit", "ns");
+    json_end_object(json);
+    map_free(&chrome->processes);
+    map_free(&chrome->tids);
+}
+
+const struct export_format chrome_format = {
+    .name = "chrome",
+    .size_limit = 256000000,
+    .begin = begin,
+    .span = write_span,
+    .phase_opened = open_phase,
+    .phase_closed = close_phase,
+    .thread_ended = end_thread,
+    .usage = write_usage,
+    .gap = write_gap,
+    .end = end,
+};

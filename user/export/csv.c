@@ -1,0 +1,201 @@
+/* One table as CSV, with a header. docs/reading.md lists the columns. */
+#include "base/json.h"
+#include "base/text.h"
+#include "export/export.h"
+
+enum table {
+    TABLE_SPANS,
+    TABLE_THREADS,
+    TABLE_PHASES,
+    TABLE_USAGE,
+    TABLES,
+};
+
+static const char *const table_names[TABLES + 1] = {"spans", "threads", "phases", "usage"};
+
+static const char *const headers[TABLES] = {
+    [TABLE_SPANS] = "thread,pid,tid,name,start_ns,end_ns,duration_ns,state,foreign,cpu,departure,"
+                    "reason,syscall,fd,futex_address,futex_op,futex_timed,"
+                    "waker,waker_pid,waker_tid,waker_name,phase,role",
+    [TABLE_THREADS] = "thread,pid,tid,name,start_ns,end_ns,running_ns,runnable_ns,blocked_ns,"
+                      "unknown_ns,switches,preemptions,migrations",
+    [TABLE_PHASES] = "thread,pid,tid,name,start_ns,end_ns,duration_ns,phase,depth,entry,ending",
+    [TABLE_USAGE] =
+        "time_ns,pid,cpu_ns,resident_bytes,virtual_bytes,read_bytes,written_bytes,faults",
+};
+
+/* Each of these writes a comma, and then its field. */
+
+static void put_number(FILE *out, uint64_t number)
+{
+    putc_unlocked(',', out);
+    put_decimal(out, number);
+}
+
+static void put_number_if(FILE *out, bool applies, uint64_t number)
+{
+    if (applies)
+        put_number(out, number);
+    else
+        putc_unlocked(',', out);
+}
+
+/* For our own words, which need no care. NULL is an empty field. */
+static void put_word(FILE *out, const char *word)
+{
+    putc_unlocked(',', out);
+    for (; word && *word; word++)
+        putc_unlocked(*word, out);
+}
+
+static bool is_plain(const char *text)
+{
+    for (; *text; text++)
+        if (*text < ' ' || *text > '~' || *text == '"' || *text == ',' || *text == ';')
+            return false;
+    return true;
+}
+
+/* A spreadsheet would run it. */
+static bool is_formula(const char *text)
+{
+    while (*text == ' ')
+        text++;
+    return *text == '=' || *text == '+' || *text == '-' || *text == '@';
+}
+
+static void put_text(FILE *out, const char *text)
+{
+    if (!text || (is_plain(text) && !is_formula(text))) {
+        put_word(out, text);
+        return;
+    }
+
+    AUTO_FREE char *printable = text_printable(text);
+
+    fputs(is_formula(printable) ? ",\"'" : ",\"", out);
+    for (const char *at = printable; *at; at++) {
+        if (*at == '"')
+            putc_unlocked('"', out);
+        putc_unlocked(*at, out);
+    }
+    putc_unlocked('"', out);
+}
+
+static void begin_row(FILE *out, const struct thread *thread, uint64_t start, uint64_t end)
+{
+    put_decimal(out, thread->id);
+    put_number(out, thread->pid);
+    put_number(out, thread->tid);
+    put_text(out, thread->name);
+    put_number(out, start);
+    put_number(out, end);
+}
+
+static void write_header(struct export_job *job)
+{
+    fprintf(job->out, "%s\n", headers[job->table]);
+}
+
+static void write_span(struct export_job *job, struct export_thread *subject,
+                       const struct export_span *part)
+{
+    const struct span *span = part->span;
+    FILE *out = job->out;
+
+    if (job->table != TABLE_SPANS)
+        return;
+    begin_row(out, subject->thread, part->start, part->end);
+    put_number(out, part->end - part->start);
+    put_word(out, thread_state_name(span->state));
+    put_number(out, subject->thread->foreign);
+    put_number_if(out, span->state == STATE_RUNNING || span->state == STATE_RUNNABLE, span->cpu);
+    put_word(out, part->departure);
+    put_word(out, part->reason);
+    put_text(out, part->syscall);
+    put_word(out, part->descriptor);
+    put_word(out, part->futex_address);
+    put_word(out, part->futex_operation);
+    put_number_if(out, part->futex_address != NULL, (span->wait.detail & WAIT_TIMED) != 0);
+    put_word(out, part->waker_kind);
+    put_number_if(out, part->waker != NULL, part->waker ? part->waker->pid : 0);
+    put_number_if(out, part->waker != NULL, part->waker ? part->waker->tid : 0);
+    put_text(out, part->waker_name);
+    put_text(out, part->phase);
+    put_word(out, part->role);
+    putc_unlocked('\n', out);
+}
+
+static void write_thread(struct export_job *job, struct export_thread *subject, bool in_scope)
+{
+    const struct thread_times *times = &subject->times;
+    FILE *out = job->out;
+
+    if (job->table != TABLE_THREADS || !in_scope || subject->thread->foreign)
+        return;
+    begin_row(out, subject->thread, subject->start, subject->end);
+    put_number(out, times->state_ns[STATE_RUNNING]);
+    put_number(out, times->state_ns[STATE_RUNNABLE]);
+    put_number(out, times->state_ns[STATE_BLOCKED]);
+    put_number(out, times->state_ns[STATE_UNKNOWN]);
+    put_number(out, times->switches);
+    put_number(out, times->preemptions);
+    put_number(out, times->migrations);
+    putc_unlocked('\n', out);
+}
+
+static void write_phase_part(struct export_job *job, const struct thread *thread,
+                             const struct phase_instance *phase, uint64_t start, uint64_t end)
+{
+    const char *entry = phase->flags & PHASE_RESUMED ? "resumed" : "called";
+    FILE *out = job->out;
+
+    begin_row(out, thread, start, end);
+    put_number(out, end - start);
+    put_text(out, catalogue_phase(&job->reading->catalogue, phase->phase));
+    put_number(out, phase->depth);
+    put_word(out, start > phase->start ? "earlier" : entry);
+    put_word(out, end < phase->end ? "later" : phase_ending(job->reading, phase));
+    putc_unlocked('\n', out);
+}
+
+static void write_phase(struct export_job *job, struct export_thread *subject,
+                        const struct phase_instance *phase)
+{
+    const struct scope *scope = &job->reading->scope;
+
+    if (job->table != TABLE_PHASES)
+        return;
+    if (phase->start == phase->end && scope_has_time(scope, phase->start))
+        write_phase_part(job, subject->thread, phase, phase->start, phase->end);
+    for (struct clip part = scope_clip(scope, phase->start, phase->end); clip_next(&part);)
+        write_phase_part(job, subject->thread, phase, part.start, part.end);
+}
+
+static void write_usage(struct export_job *job, const struct process *process,
+                        const struct event *event)
+{
+    FILE *out = job->out;
+
+    if (job->table != TABLE_USAGE)
+        return;
+    put_decimal(out, event->time);
+    put_number(out, process->pid);
+    put_number(out, event->usage.cpu_ns);
+    put_number(out, event->usage.resident_bytes);
+    put_number(out, event->usage.virtual_bytes);
+    put_number(out, event->usage.read_bytes);
+    put_number(out, event->usage.written_bytes);
+    put_number(out, event->usage.faults);
+    putc_unlocked('\n', out);
+}
+
+const struct export_format csv_format = {
+    .name = "csv",
+    .tables = table_names,
+    .begin = write_header,
+    .span = write_span,
+    .phase_closed = write_phase,
+    .thread_ended = write_thread,
+    .usage = write_usage,
+};

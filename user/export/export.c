@@ -1,0 +1,198 @@
+#include "export/export.h"
+
+#include <inttypes.h>
+#include <linux/futex.h>
+
+const struct export_format *const export_formats[] = {&chrome_format, &csv_format, NULL};
+
+struct walk {
+    const struct export_format *format;
+    struct export_job *job;
+    const struct scope *scope;
+    struct process_list processes;
+};
+
+/* Room for the words that are made, not looked up. */
+struct wait_words {
+    struct short_text syscall;
+    struct short_text object;
+};
+
+static const char *futex_operation(uint16_t detail)
+{
+    switch (detail & ~WAIT_TIMED & FUTEX_CMD_MASK) {
+    case FUTEX_WAIT:
+        return "wait";
+    case FUTEX_WAIT_BITSET:
+        return "wait_bitset";
+    case FUTEX_WAIT_REQUEUE_PI:
+        return "wait_requeue_pi";
+    case FUTEX_LOCK_PI:
+        return "lock_pi";
+    case FUTEX_LOCK_PI2:
+        return "lock_pi2";
+    default:
+        return "other";
+    }
+}
+
+static void describe_wait(const struct reading *reading, struct export_span *out,
+                          struct wait_words *words)
+{
+    const struct wait *wait = &out->span->wait;
+
+    out->reason = wait_kind_name(wait->kind);
+    out->syscall = catalogue_name(&reading->catalogue, NAME_SYSCALL, wait->syscall);
+    if (!out->syscall && wait->syscall) {
+        snprintf(words->syscall.text, sizeof(words->syscall.text), "%u", wait->syscall - 1U);
+        out->syscall = words->syscall.text;
+    }
+    if (wait->kind == WAIT_FUTEX) {
+        snprintf(words->object.text, sizeof(words->object.text), "0x%" PRIx64, wait->object);
+        out->futex_address = words->object.text;
+        out->futex_operation = futex_operation(wait->detail);
+    } else if ((wait->kind == WAIT_READ || wait->kind == WAIT_WRITE) && wait->object <= INT32_MAX) {
+        snprintf(words->object.text, sizeof(words->object.text), "%" PRIu64, wait->object);
+        out->descriptor = words->object.text;
+    }
+}
+
+static void describe_waker(const struct reading *reading, struct export_span *out)
+{
+    const struct span *span = out->span;
+
+    if (span->waker_kind != WAKER_NONE)
+        out->waker_kind = waker_kind_name(span->waker_kind);
+    if (span->waker_kind == WAKER_DEVICE)
+        out->waker_name = catalogue_name(&reading->catalogue, NAME_IRQ, span->waker);
+    if (span->waker_kind == WAKER_THREAD)
+        out->waker = model_thread(reading->model, span->waker);
+    if (out->waker)
+        out->waker_name = out->waker->name;
+}
+
+static void export_span(void *context, struct thread *thread, const struct span *span)
+{
+    static const char *const departures[] = {"blocked", "preempted", "yielded", "exited"};
+    struct walk *walk = context;
+    const struct reading *reading = walk->job->reading;
+    struct export_thread *subject = thread->tag;
+    struct export_span out = {.span = span};
+    struct wait_words words;
+
+    if (!subject || !thread_times_count(&subject->times, walk->scope, span) || !walk->format->span)
+        return;
+    if (span->context) {
+        out.phase = catalogue_phase(
+            &reading->catalogue, context_get(model_contexts(reading->model), span->context)->phase);
+        out.role = span->role == ROLE_OWN ? "own" : "helper";
+    }
+    if (span->state == STATE_BLOCKED) {
+        describe_wait(reading, &out, &words);
+        describe_waker(reading, &out);
+    }
+    for (struct clip part = scope_clip(walk->scope, span->start, span->end); clip_next(&part);) {
+        out.start = part.start;
+        out.end = part.end;
+        if ((span->flags & SPAN_SWITCHED) && part.end == span->end)
+            out.departure = departures[span->departure];
+        walk->format->span(walk->job, subject, &out);
+    }
+}
+
+static void thread_began(void *context, struct thread *thread, const struct thread *creator)
+{
+    struct walk *walk = context;
+
+    (void)creator;
+    if (scope_has_thread(walk->scope, thread)) {
+        struct export_thread *subject = xcalloc(1, sizeof(*subject));
+
+        subject->thread = thread;
+        thread->tag = subject;
+    }
+}
+
+static void thread_ended(void *context, struct thread *thread, uint64_t time)
+{
+    struct walk *walk = context;
+    AUTO_FREE struct export_thread *subject = TAKE(thread->tag);
+
+    if (!subject || !walk->format->thread_ended)
+        return;
+    subject->start = max_u64(thread->start, walk->scope->from);
+    subject->end = min_u64(time, walk->scope->to);
+    walk->format->thread_ended(walk->job, subject, scope_touches(walk->scope, thread->start, time));
+}
+
+static void phase_opened(void *context, struct thread *thread, const struct phase_instance *phase)
+{
+    struct walk *walk = context;
+
+    if (thread->tag && walk->format->phase_opened)
+        walk->format->phase_opened(walk->job, thread->tag, phase);
+}
+
+static void phase_closed(void *context, struct thread *thread, const struct phase_instance *phase)
+{
+    struct walk *walk = context;
+
+    if (thread->tag && walk->format->phase_closed)
+        walk->format->phase_closed(walk->job, thread->tag, phase);
+}
+
+static void export_gap(void *context, uint64_t start, uint64_t end, uint64_t lost)
+{
+    struct walk *walk = context;
+
+    if (walk->format->gap && scope_touches(walk->scope, start, end))
+        walk->format->gap(walk->job, max_u64(start, walk->scope->from),
+                          min_u64(end, walk->scope->to), lost);
+}
+
+static void export_event(void *context, const struct event *event)
+{
+    struct walk *walk = context;
+    const struct process *process = process_list_feed(&walk->processes, walk->scope, event);
+
+    if (event->type == EVENT_USAGE && walk->format->usage &&
+        scope_has_process(walk->scope, process->pid) && scope_has_time(walk->scope, event->time))
+        walk->format->usage(walk->job, process, event);
+}
+
+struct error *export_run(const struct export_format *format, struct export_job *job)
+{
+    struct walk walk = {.format = format, .job = job, .scope = &job->reading->scope};
+
+    if (format->begin)
+        format->begin(job);
+
+    struct error *error = reading_walk(job->reading, &(struct model_observer){
+                                                         .context = &walk,
+                                                         .thread_began = thread_began,
+                                                         .thread_ended = thread_ended,
+                                                         .span = export_span,
+                                                         .phase_opened = phase_opened,
+                                                         .phase_closed = phase_closed,
+                                                         .gap = export_gap,
+                                                         .event = export_event,
+                                                     });
+
+    if (format->end)
+        format->end(job, &walk.processes);
+    process_list_free(&walk.processes);
+    return error;
+}
+
+const char *phase_ending(const struct reading *reading, const struct phase_instance *phase)
+{
+    uint32_t flags = reading_phase_flags(reading, phase);
+
+    if (phase->end > reading->scope.to || flags != phase->flags)
+        return "later";
+    if (flags & PHASE_CUT)
+        return "cut";
+    if (flags & PHASE_UNWOUND)
+        return "unwound";
+    return flags & PHASE_SUSPENDED ? "suspended" : "returned";
+}

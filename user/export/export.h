@@ -1,0 +1,77 @@
+/* One walk of the model, clipped to the scope, feeds every format. */
+#pragma once
+
+#include <stdio.h>
+
+#include "analysis/processes.h"
+#include "analysis/reading.h"
+#include "analysis/thread_times.h"
+
+/* A thread in the scope. */
+struct export_thread {
+    const struct thread *thread;
+    uint64_t start; /* these three are complete once it has ended */
+    uint64_t end;
+    struct thread_times times;
+    void *tag; /* the format's own */
+};
+
+/* A part of a span that is in the scope, in words. What doesn't apply is NULL. */
+struct export_span {
+    uint64_t start;
+    uint64_t end;
+    const struct span *span;
+    const char *phase; /* the innermost */
+    const char *role;
+    const char *departure;
+    const char *reason;
+    const char *syscall;
+    const char *futex_address;
+    const char *futex_operation;
+    const char *descriptor;
+    const char *waker_kind;
+    const char *waker_name; /* of the thread or the device */
+    const struct thread *waker;
+};
+
+struct export_job {
+    struct reading *reading;
+    FILE *out;
+    size_t table; /* an index in the format's `tables` */
+    void *state;  /* the format's own */
+};
+
+/* Every callback is optional. Pointers hold for the call only. */
+struct export_format {
+    const char *name;
+    const char *const *tables; /* for --table: the default first, NULL last; or NULL */
+    uint64_t size_limit;       /* the bytes past which its readers fail, or 0 */
+
+    void (*begin)(struct export_job *job);
+    void (*span)(struct export_job *job, struct export_thread *thread,
+                 const struct export_span *span);
+    /* These two are not clipped, so that they pair up. */
+    void (*phase_opened)(struct export_job *job, struct export_thread *thread,
+                         const struct phase_instance *phase);
+    void (*phase_closed)(struct export_job *job, struct export_thread *thread,
+                         const struct phase_instance *phase);
+    /* For every thread; `in_scope` is false if it lived at another time. */
+    void (*thread_ended)(struct export_job *job, struct export_thread *thread, bool in_scope);
+    void (*usage)(struct export_job *job, const struct process *process, const struct event *event);
+    void (*gap)(struct export_job *job, uint64_t start, uint64_t end, uint64_t lost);
+    /* Also after a failure. */
+    void (*end)(struct export_job *job, const struct process_list *processes);
+};
+
+extern const struct export_format chrome_format;
+extern const struct export_format csv_format;
+
+/* Ends with NULL. */
+extern const struct export_format *const export_formats[];
+
+/* A failed write shows in ferror(job->out). */
+struct error *export_run(const struct export_format *format, struct export_job *job);
+
+/* How a closed instance ended: "returned", "unwound", "cut", "suspended", or "later" than the
+ * scope. */
+const char *phase_ending(const struct reading *reading, const struct phase_instance *phase);
