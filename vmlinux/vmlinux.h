@@ -62,9 +62,21 @@ struct cgroup {
     struct cgroup_root *root;
 };
 
+struct list_head {
+    struct list_head *next;
+};
+
 struct css_set {
-    struct cgroup_subsys_state *subsys[1];
-    struct cgroup *dfl_cgrp;
+    struct list_head cgrp_links;
+};
+
+struct cgrp_cset_link {
+    struct cgroup *cgrp;
+    struct list_head cgrp_link;
+};
+
+struct sched_entity {
+    unsigned char sched_delayed;
 };
 
 struct mm_struct {
@@ -76,7 +88,8 @@ struct task_struct {
     unsigned int __state;
     unsigned int flags;
     int on_cpu;
-    int exit_state;
+    int on_rq;
+    struct sched_entity se;
     int exit_code;
     unsigned in_iowait : 1;
     int pid;

@@ -39,7 +39,8 @@ static void take_cpu(struct model *model, struct life *life, uint16_t cpu)
 static void report_span(struct model *model, struct life *life, uint64_t end)
 {
     life->span.end = end;
-    if (life->span.state != STATE_UNKNOWN || end > life->span.start)
+    /* What happened while attaching is all at time 0, and only sets the scene. */
+    if (end > (life->span.state == STATE_UNKNOWN ? life->span.start : 0))
         NOTIFY(model, span, &life->thread, &life->span);
 }
 

@@ -1,10 +1,20 @@
 /* The scheduler's BPF programs, and the maps that every other BPF object shares with them. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
+#include "record/rings.h"
+#include "record/target.h"
 
 struct bpf_object;
 struct kernel;
+
+/* Loads the programs and creates the rings. `ring_bytes` 0 chooses a size. */
+struct error *kernel_open(const struct target *target, uint64_t ring_bytes, struct kernel **out);
+void kernel_free(struct kernel *kernel);
+DEFINE_AUTO(kernel)
+
+struct error *kernel_attach(struct kernel *kernel);
 
 /*
  * Makes an opened object that includes bpf/shared.bpf.h use this kernel's maps. Call it before
@@ -12,5 +22,37 @@ struct kernel;
  */
 struct error *kernel_share_maps(struct kernel *kernel, struct bpf_object *object);
 
-/* Counts the runs of the loaded object's programs that the kernel skips as lost probe events. */
+/*
+ * Counts the runs of the loaded object's programs that the kernel skips as lost probe events. The
+ * object must stay loaded for as long as losses are asked for.
+ */
 void kernel_watch_misses(struct kernel *kernel, struct bpf_object *object);
+
+/* From now on, each new process and each exec in the target wakes the recorder. */
+void kernel_hurry_processes(struct kernel *kernel);
+
+struct rings *kernel_rings(const struct kernel *kernel);
+
+/* The clock of the records. */
+uint64_t kernel_now(const struct kernel *kernel);
+
+/* A serial number that no target thread will get. */
+uint32_t kernel_new_id(struct kernel *kernel);
+
+/*
+ * Brings the target's existing threads into it, and appends a RAW_THREAD for each of its threads
+ * and a RAW_FOREIGN_RUN for each thread in their way, in order of time.
+ */
+struct error *kernel_scan(struct kernel *kernel, byte_vec *records);
+
+struct losses {
+    uint64_t events;
+    bool probes;    /* probe events are among them */
+    uint64_t first; /* none is older than this */
+};
+
+/* Asks the kernel which program runs it has skipped. Costs a system call for each program. */
+void kernel_check_misses(struct kernel *kernel);
+
+/* What was lost since the last call with `take`. */
+struct losses kernel_losses(struct kernel *kernel, bool take);

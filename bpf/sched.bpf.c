@@ -1,0 +1,346 @@
+/* What the scheduler does with the target's threads. */
+#include "membership.bpf.h"
+
+/* Set by the recorder while it has to act at once on a new process or program. */
+__u32 processes_are_urgent;
+
+/*
+ * Which interrupt a CPU is in. A wake-up from there has nothing to do with the current task, and
+ * the preempt count that would tell is not readable on every kernel.
+ */
+#define ON_INTERRUPT(tracepoint, field, value)                             \
+    SEC("raw_tp/" #tracepoint) int on_##tracepoint(const __u64 *arguments) \
+    {                                                                      \
+        struct cpu_state *cpu = cpu_state_of(bpf_get_smp_processor_id());  \
+        if (cpu)                                                           \
+            cpu->field = (value);                                          \
+        return 0;                                                          \
+    }
+
+/* Each exit is attached before its entry, so that no CPU is left inside. */
+ON_INTERRUPT(irq_handler_exit, irq, 0)
+ON_INTERRUPT(irq_handler_entry, irq, arguments[0] + 1)
+ON_INTERRUPT(softirq_exit, softirq, 0)
+ON_INTERRUPT(softirq_entry, softirq, arguments[0] + 1)
+ON_INTERRUPT(hrtimer_expire_exit, in_timer, false)
+ON_INTERRUPT(hrtimer_expire_entry, in_timer, true)
+ON_INTERRUPT(irq_work_exit, in_ipi, false)
+ON_INTERRUPT(irq_work_entry, in_ipi, true)
+ON_INTERRUPT(call_function_single_exit, in_ipi, false)
+ON_INTERRUPT(call_function_single_entry, in_ipi, true)
+
+static __always_inline void describe_foreign_run(struct task_struct *task,
+                                                 const struct cpu_state *cpu,
+                                                 struct raw_foreign_run *record)
+{
+    record->header.type = RAW_FOREIGN_RUN;
+    record->since = cpu->last_switch;
+    read_identity(task, &record->who);
+}
+
+static __noinline void send_foreign_run(struct task_struct *task, struct cpu_state *cpu,
+                                        const struct raw_header *now)
+{
+    struct raw_foreign_run record = {.header = *now};
+
+    describe_foreign_run(task, cpu, &record);
+    send_on(cpu, cpu->ring, &record.header, sizeof(record), false);
+}
+
+/* The task's state if it is in the target, brought up to date. */
+static __always_inline struct thread_state *member(struct task_struct *task, __u8 flags)
+{
+    struct thread_state *state = task->pid ? state_of(task) : NULL;
+
+    if (!state)
+        return NULL;
+    follow_cgroup(task, state, flags);
+    if (!state->id)
+        return NULL;
+    check_affinity(task, state);
+    return state;
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_struct *next)
+{
+    struct thread_state *out = member(prev, RAW_THREAD_ON_CPU);
+    struct thread_state *in = member(next, 0);
+    struct raw_switch record = {.header = header_now(RAW_SWITCH, 0)};
+    struct cpu_state *cpu = cpu_state_of(record.header.cpu);
+
+    if (!cpu)
+        return 0;
+    if (out) {
+        /* A task that is preempted on its way to sleep has set its state already. */
+        record.wait.state = preempt ? 0 : prev->__state;
+        record.header.thread = out->id;
+        read_wait(prev, &record.wait);
+        out->on_cpu = false;
+        set_queue(out, record.wait.state ? 0 : record.header.cpu + 1);
+    } else if (cpu->wanted && prev->pid) {
+        send_foreign_run(prev, cpu, &record.header);
+    }
+    if (in) {
+        record.next = in->id;
+        in->on_cpu = true;
+        set_queue(in, 0);
+    }
+    cpu->wanted = cpu->queued > 0;
+    cpu->last_switch = record.header.time;
+    if (out || in)
+        send_on(cpu, record.wait.state & RAW_TASK_DEAD ? lifecycle_ring : cpu->ring, &record.header,
+                sizeof(record), false);
+    return 0;
+}
+
+static __noinline void send_foreign_wake(struct task_struct *waker, struct cpu_state *cpu,
+                                         const struct raw_wake *wake)
+{
+    struct raw_foreign_wake record = {.wake = *wake};
+
+    record.wake.header.flags = RAW_BY_FOREIGN;
+    read_identity(waker, &record.waker);
+    send_on(cpu, cpu->ring, &record.wake.header, sizeof(record), false);
+}
+
+SEC("tp_btf/sched_waking")
+int BPF_PROG(on_waking, struct task_struct *task)
+{
+    struct thread_state *state = state_of(task);
+
+    if (!state || !state->id)
+        return 0;
+
+    struct raw_wake record = {.header = header_now(RAW_WAKE, state->id),
+                              .queue_cpu = task_cpu(task)};
+    struct cpu_state *cpu = cpu_state_of(record.header.cpu);
+    struct task_struct *current = bpf_get_current_task_btf();
+
+    if (!cpu)
+        return 0;
+    if (!state->on_cpu)
+        set_queue(state, record.queue_cpu + 1);
+
+    /* From the innermost kind of context outwards. */
+    if (cpu->irq) {
+        record.header.flags = RAW_BY_IRQ;
+        record.waker = cpu->irq - 1;
+    } else if (cpu->in_timer) {
+        record.header.flags = RAW_BY_TIMER;
+    } else if (cpu->softirq && !cpu->in_ipi) {
+        record.header.flags = RAW_BY_SOFTIRQ;
+        record.waker = cpu->softirq - 1;
+    } else if (cpu->in_ipi || !current->pid) {
+        record.header.flags = RAW_BY_KERNEL;
+    } else {
+        record.waker = target_id(current);
+        if (!record.waker) {
+            send_foreign_wake(current, cpu, &record);
+            return 0;
+        }
+    }
+    send_on(cpu, cpu->ring, &record.header, sizeof(record), false);
+    return 0;
+}
+
+SEC("tp_btf/sched_migrate_task")
+int BPF_PROG(on_migrate, struct task_struct *task, int to)
+{
+    struct thread_state *state = state_of(task);
+
+    if (!state || !state->id || task_cpu(task) == (__u32)to)
+        return 0;
+
+    struct raw_number record = {.header = header_now(RAW_MIGRATE, state->id), .number = to};
+
+    set_queue(state, to + 1);
+    send_record(&record.header, sizeof(record), false);
+    return 0;
+}
+
+static __always_inline bool child_belongs(struct task_struct *child, bool parent_belongs)
+{
+    if (selection == SELECT_CGROUP)
+        return is_in_cgroup(child);
+    if (selection == SELECT_ALL)
+        return visible_tid(child) != 0;
+    return parent_belongs;
+}
+
+SEC("tp_btf/sched_process_fork")
+int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
+{
+    struct thread_state *creator = member(parent, RAW_THREAD_ON_CPU);
+    /* A listed parent may be one that the iterator has yet to reach. */
+    bool belongs = child_belongs(child, creator || (selection == SELECT_PIDS && is_listed(parent)));
+
+    if (!belongs && selection != SELECT_CGROUP)
+        return 0;
+
+    struct thread_state *state = create_state(child);
+
+    if (!state || !belongs)
+        return 0;
+    admit(state);
+    state->affinity = creator ? creator->affinity : 0;
+    set_queue(state, task_cpu(child) + 1);
+    announce(child, state, RAW_THREAD_BORN, creator ? creator->id : 0,
+             processes_are_urgent && child->pid == child->tgid);
+    return 0;
+}
+
+/* Too large for the stack, so it is built in the ring. */
+static __always_inline void send_exec(struct task_struct *task, __u32 id,
+                                      struct linux_binprm *program)
+{
+    struct raw_header header = header_now(RAW_EXEC, id);
+    struct cpu_state *cpu = cpu_state_of(header.cpu);
+    __u32 ring_index = lifecycle_ring;
+    void *ring = bpf_map_lookup_elem(&rings, &ring_index);
+
+    if (!cpu || !ring)
+        return;
+
+    struct raw_exec *record = bpf_ringbuf_reserve(ring, sizeof(*record), 0);
+
+    if (!record) {
+        count_lost(cpu, &header);
+        return;
+    }
+
+    __u64 size = task->mm->arg_end - task->mm->arg_start;
+
+    record->header = header;
+    record->tid = visible_tid(task);
+    record->arguments_size = size;
+    bpf_probe_read_kernel_str(record->file, sizeof(record->file), program->filename);
+    if (size > sizeof(record->arguments))
+        size = sizeof(record->arguments);
+    if (bpf_probe_read_user(record->arguments, size,
+                            (void *)task->mm->arg_start)) // NOLINT(performance-no-int-to-ptr)
+        record->arguments_size = 0;
+    bpf_ringbuf_submit(record, processes_are_urgent ? BPF_RB_FORCE_WAKEUP
+                                                    : wakeup_flag(cpu, ring, sizeof(*record)));
+}
+
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(on_exec, struct task_struct *task, int old_tid, struct linux_binprm *program)
+{
+    struct thread_state *state = state_of(task);
+
+    if (state && state->awaits_exec && admit(state)) {
+        state->awaits_exec = false;
+        state->on_cpu = true;
+        announce(task, state, RAW_THREAD_ON_CPU, 0, false);
+    }
+    state = member(task, RAW_THREAD_ON_CPU);
+    if (state)
+        send_exec(task, state->id, program);
+    return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(on_exit, struct task_struct *task)
+{
+    __u32 id = target_id(task);
+
+    if (id) {
+        struct raw_number record = {.header = header_now(RAW_EXIT, id),
+                                    .number = (__u32)task->exit_code};
+
+        send_lifecycle(&record.header, sizeof(record), false);
+    }
+    return 0;
+}
+
+SEC("tp_btf/task_rename")
+int BPF_PROG(on_rename, struct task_struct *task, const char *name)
+{
+    __u32 id = target_id(task);
+
+    if (id) {
+        struct raw_rename record = {.header = header_now(RAW_RENAME, id)};
+
+        bpf_probe_read_kernel_str(record.name, sizeof(record.name), name);
+        send_lifecycle(&record.header, sizeof(record), false);
+    }
+    return 0;
+}
+
+/* A thread that sleeps or spins through its move passes none of the other programs. */
+SEC("raw_tp/cgroup_attach_task")
+int on_cgroup_move(void *arguments)
+{
+    struct raw_header record = header_now(RAW_RESCAN, 0);
+
+    send_lifecycle(&record, sizeof(record), false);
+    return 0;
+}
+
+/* Brings an existing task into the target, or out of it. */
+static __always_inline struct thread_state *enrol(struct task_struct *task)
+{
+    if ((selection == SELECT_CHILD || selection == SELECT_PIDS) && !is_listed(task))
+        return state_of(task);
+
+    struct thread_state *state = create_state(task);
+
+    if (!state)
+        return NULL;
+    if (selection == SELECT_CHILD)
+        state->awaits_exec = !state->id;
+    else if (selection == SELECT_CGROUP && !is_in_cgroup(task))
+        dismiss(state);
+    else
+        admit(state);
+    return state;
+}
+
+/* A foreign thread that is in the way now, and might never be switched out while we watch. */
+static __always_inline void scan_foreign(struct seq_file *out, struct task_struct *task)
+{
+    struct cpu_state *cpu = cpu_state_of(task_cpu(task));
+
+    if (!cpu || !cpu->wanted || !task_on_cpu(task))
+        return;
+
+    struct raw_foreign_run record = {.header = header_now(RAW_FOREIGN_RUN, 0)};
+
+    record.header.cpu = task_cpu(task);
+    describe_foreign_run(task, cpu, &record);
+    bpf_seq_write(out, &record, sizeof(record));
+}
+
+/* Reports every target thread's present state. The kernel may run it twice for one task. */
+SEC("iter/task")
+int scan_tasks(struct bpf_iter__task *context)
+{
+    struct seq_file *out = context->meta->seq;
+    struct task_struct *task = context->task;
+
+    if (!task || (task->__state & RAW_TASK_DEAD))
+        return 0;
+
+    /* Timed first, so that it comes before any record that enrolling lets through. */
+    struct raw_thread record = {.header = header_now(RAW_THREAD, 0)};
+    struct thread_state *state = enrol(task);
+
+    if (!state || !state->id) {
+        scan_foreign(out, task);
+        return 0;
+    }
+    record.header.thread = state->id;
+    describe_thread(task, &record);
+    if (task_on_cpu(task))
+        record.header.flags = RAW_THREAD_ON_CPU;
+    else if (!task_queued(task) && task->__state != RAW_TASK_WAKING)
+        record.wait.state = task->__state;
+    if (record.wait.state)
+        read_wait(task, &record.wait);
+    else if (!record.header.flags)
+        set_queue(state, record.task_cpu + 1);
+    bpf_seq_write(out, &record, sizeof(record));
+    check_affinity(task, state);
+    return 0;
+}

@@ -1,0 +1,142 @@
+/* The records of sched.bpf.c, and its settings. */
+#pragma once
+
+#include "raw.h"
+
+enum raw_sched_type {
+    RAW_SWITCH = RAW_FIRST_SCHED, /* raw_switch; `thread` leaves the CPU */
+    RAW_WAKE,                     /* raw_wake, or raw_foreign_wake; flags: enum raw_waker */
+    RAW_MIGRATE,                  /* raw_number: the CPU */
+    RAW_FOREIGN_RUN,              /* raw_foreign_run */
+    RAW_THREAD,                   /* raw_thread; flags: enum raw_thread_flags */
+    RAW_RENAME,                   /* raw_rename */
+    RAW_EXEC,                     /* raw_exec */
+    RAW_EXIT,                     /* raw_number: the status */
+    RAW_LEAVE,                    /* the header alone */
+    RAW_AFFINITY,                 /* raw_affinity */
+    RAW_RESCAN,                   /* the header alone: a task has changed its cgroup */
+};
+
+enum raw_selection {
+    SELECT_CHILD, /* the listed process from its exec, and its descendants */
+    SELECT_PIDS,  /* the listed processes, and their new descendants */
+    SELECT_CGROUP,
+    SELECT_ALL,
+};
+
+/* The kernel's task states, which are not in its BTF. */
+enum raw_task_state {
+    RAW_TASK_UNINTERRUPTIBLE = 0x2,
+    RAW_TASK_STOPPED = 0x4,
+    RAW_TASK_TRACED = 0x8,
+    RAW_TASK_DEAD = 0x80,
+    RAW_TASK_WAKING = 0x200,
+    RAW_TASK_FROZEN = 0x8000,
+};
+
+enum raw_wait_flags {
+    RAW_WAIT_IO = 1,
+    RAW_WAIT_KERNEL = 2,        /* a thread with no user side, so with no system call */
+    RAW_WAIT_COMPAT = 4,        /* a 32-bit system call, numbered by another table */
+    RAW_WAIT_HAS_ARGUMENT4 = 8, /* for a futex, the timeout */
+};
+
+/* What a task that is off its CPU was doing. */
+struct raw_wait {
+    __u64 argument1;
+    __u16 argument2;
+    __s16 syscall; /* negative outside any */
+    __u16 state;   /* enum raw_task_state; 0 if it is runnable */
+    __u16 flags;   /* enum raw_wait_flags */
+};
+_Static_assert(sizeof(struct raw_wait) == 16, "no hidden padding");
+
+struct raw_switch {
+    struct raw_header header;
+    struct raw_wait wait;
+    __u32 next;
+    __u32 unused;
+};
+_Static_assert(sizeof(struct raw_switch) == 40, "no hidden padding");
+
+enum raw_waker {
+    RAW_BY_THREAD,  /* `waker` is its serial number */
+    RAW_BY_FOREIGN, /* the record is a raw_foreign_wake */
+    RAW_BY_TIMER,
+    RAW_BY_IRQ,     /* `waker` is its number */
+    RAW_BY_SOFTIRQ, /* `waker` is its number */
+    RAW_BY_KERNEL,
+};
+
+struct raw_wake {
+    struct raw_header header;
+    __u32 waker;
+    __u32 queue_cpu;
+};
+_Static_assert(sizeof(struct raw_wake) == 24, "no hidden padding");
+
+/* PIDs are those of the recorder's namespace; 0 for a task outside it. */
+struct raw_identity {
+    __u64 start_time;
+    __u32 global_tid;
+    __u32 pid;
+    __u32 tid;
+    __u32 is_kernel;
+    char name[16];
+};
+_Static_assert(sizeof(struct raw_identity) == 40, "no hidden padding");
+
+struct raw_foreign_wake {
+    struct raw_wake wake;
+    struct raw_identity waker;
+};
+
+struct raw_foreign_run {
+    struct raw_header header;
+    __u64 since;
+    struct raw_identity who;
+};
+
+struct raw_number {
+    struct raw_header header;
+    __u64 number;
+};
+
+enum raw_thread_flags {
+    RAW_THREAD_BORN = 1,
+    RAW_THREAD_ON_CPU = 2,
+};
+
+struct raw_thread {
+    struct raw_header header;
+    struct raw_identity who;
+    struct raw_wait wait;
+    __u32 creator;
+    __u32 parent_pid;
+    __u32 task_cpu;
+    __u32 unused;
+};
+_Static_assert(sizeof(struct raw_thread) == 88, "no hidden padding");
+
+struct raw_rename {
+    struct raw_header header;
+    char name[16];
+};
+
+struct raw_exec {
+    struct raw_header header;
+    __u32 tid;
+    __u32 arguments_size; /* in the process, so possibly more than is here */
+    char file[256];
+    char arguments[1024]; /* each ends with a NUL */
+};
+
+enum {
+    RAW_AFFINITY_WORDS = 16
+};
+
+/* Only as many words are sent as the machine has CPUs for. */
+struct raw_affinity {
+    struct raw_header header;
+    __u64 bits[RAW_AFFINITY_WORDS];
+};

@@ -1,0 +1,224 @@
+#include "record/recorder.h"
+
+#include "base/units.h"
+#include "record/features.h"
+#include "record/kernel.h"
+#include "record/machine.h"
+#include "record/translator.h"
+#include "record/waits.h"
+
+#define DRAIN_PERIOD_NS (100 * NS_PER_MS)
+/* A parent hears of an exit just before the last switch; this is how long we wait for that. */
+#define EXIT_GRACE_NS (100 * NS_PER_MS)
+#define RETRY_NS (100 * NS_PER_US)
+
+struct recorder {
+    struct recorder_options options;
+    struct probes *probes;
+    struct kernel *kernel;
+    struct translator *translator;
+
+    uint64_t next_sample; /* kernel time */
+    bool stalled;         /* the last drain met an unfinished record */
+    bool needs_scan;
+    bool exits_may_be_lost;
+    uint64_t gaps;
+};
+
+struct error *recorder_open(const struct recorder_options *options, struct recorder **out)
+{
+    AUTO(recorder) recorder = xcalloc(1, sizeof(*recorder));
+
+    recorder->options = *options;
+    features_quiet_libbpf();
+    TRY(features_require_basics());
+    TRY(probes_plan(options->probes, options->target, options->warnings, &recorder->probes));
+    TRY(kernel_open(options->target, options->ring_bytes, &recorder->kernel));
+    TRY(probes_attach(recorder->probes, recorder->kernel));
+    TRY(kernel_attach(recorder->kernel));
+    *out = TAKE(recorder);
+    return NULL;
+}
+
+void recorder_free(struct recorder *recorder)
+{
+    if (!recorder)
+        return;
+    translator_free(recorder->translator);
+    probes_free(recorder->probes);
+    kernel_free(recorder->kernel);
+    free(recorder);
+}
+
+static void take_record(void *context, const struct raw_header *record, size_t size)
+{
+    struct recorder *recorder = context;
+
+    if (record->type == RAW_RESCAN)
+        recorder->needs_scan = true;
+    else
+        translator_record(recorder->translator, record, size);
+}
+
+static void drain(struct recorder *recorder, uint64_t until)
+{
+    recorder->stalled = !rings_drain(kernel_rings(recorder->kernel), until, take_record, recorder);
+    if (!recorder->stalled)
+        translator_reached(recorder->translator, until);
+}
+
+/* A gap lasts from the first lost event until the rings have room again. */
+static void cross_gap(struct recorder *recorder, bool probes_lost)
+{
+    translator_gap_begin(recorder->translator, probes_lost);
+    drain(recorder, kernel_now(recorder->kernel));
+
+    struct losses losses = kernel_losses(recorder->kernel, true);
+    uint64_t end = kernel_now(recorder->kernel);
+
+    if (losses.probes && !probes_lost)
+        translator_gap_begin(recorder->translator, true);
+    drain(recorder, end);
+    translator_reached(recorder->translator, end);
+    translator_gap_end(recorder->translator, losses.events);
+    recorder->needs_scan = recorder->exits_may_be_lost = true;
+    recorder->gaps++;
+}
+
+/* Emits all that happened up to `until`; or, if events were lost before then, up to now. */
+static void advance(struct recorder *recorder, uint64_t until)
+{
+    struct losses losses = kernel_losses(recorder->kernel, false);
+
+    if (!losses.events || losses.first > until) {
+        drain(recorder, until);
+        return;
+    }
+    drain(recorder, losses.first);
+    cross_gap(recorder, losses.probes);
+}
+
+/* Merges the scan with the rings. Its states are stale once a gap has taken us past them. */
+static void apply_scan(struct recorder *recorder, const byte_vec *records, bool use_states)
+{
+    uint64_t gaps = recorder->gaps;
+
+    for (size_t at = 0; at < records->len;) {
+        const struct raw_header *record = (const void *)(records->items + at);
+
+        advance(recorder, record->time);
+        translator_scanned(recorder->translator, record, use_states && recorder->gaps == gaps);
+        at +=
+            record->type == RAW_THREAD ? sizeof(struct raw_thread) : sizeof(struct raw_foreign_run);
+    }
+}
+
+static struct error *scan(struct recorder *recorder)
+{
+    AUTO_VEC byte_vec records = {0};
+    uint64_t began = kernel_now(recorder->kernel);
+    bool sweep = recorder->exits_may_be_lost;
+
+    recorder->needs_scan = recorder->exits_may_be_lost = false;
+    TRY(kernel_scan(recorder->kernel, &records));
+
+    uint64_t finished = kernel_now(recorder->kernel);
+
+    apply_scan(recorder, &records, true);
+    advance(recorder, finished);
+    if (sweep)
+        translator_sweep(recorder->translator, began);
+    return NULL;
+}
+
+struct error *recorder_start(struct recorder *recorder)
+{
+    const struct event_sink *sink = &recorder->options.sink;
+    enum target_kind kind = recorder->options.target->kind;
+    AUTO_VEC byte_vec enrolled = {0};
+    AUTO_VEC byte_vec states = {0};
+
+    recorder->translator = translator_new(sink, recorder->kernel, recorder->probes,
+                                          kind == TARGET_COMMAND || kind == TARGET_PROCESSES);
+    machine_describe(sink);
+    wait_emit_names(sink);
+    probes_start(recorder->probes, sink);
+    TRY(kernel_scan(recorder->kernel, &enrolled));
+    if (kind == TARGET_COMMAND)
+        return NULL;
+
+    /* A state read while enrolling could predate a switch that we just missed, so read again. */
+    TRY(kernel_scan(recorder->kernel, &states));
+    translator_begin(recorder->translator, kernel_now(recorder->kernel));
+    apply_scan(recorder, &enrolled, false);
+    apply_scan(recorder, &states, true);
+    return NULL;
+}
+
+static struct error *catch_up(struct recorder *recorder)
+{
+    uint64_t now = kernel_now(recorder->kernel);
+
+    kernel_check_misses(recorder->kernel);
+    advance(recorder, now);
+    return recorder->needs_scan ? scan(recorder) : NULL;
+}
+
+struct error *recorder_poll(struct recorder *recorder, int wake_fd, uint64_t limit_ns)
+{
+    uint64_t interval = recorder->options.interval_ns;
+    uint64_t now = kernel_now(recorder->kernel);
+    uint64_t wait = min_u64(limit_ns, recorder->stalled ? RETRY_NS : DRAIN_PERIOD_NS);
+
+    if (!recorder->next_sample)
+        recorder->next_sample =
+            recorder->options.target->kind == TARGET_COMMAND ? now + interval : now;
+    if (interval)
+        wait = min_u64(wait, max_u64(recorder->next_sample, now) - now);
+    rings_wait(kernel_rings(recorder->kernel), wake_fd, wait);
+    TRY(catch_up(recorder));
+
+    now = kernel_now(recorder->kernel);
+    if (interval && now >= recorder->next_sample) {
+        translator_sample(recorder->translator);
+        recorder->next_sample += ((now - recorder->next_sample) / interval + 1) * interval;
+    }
+    return NULL;
+}
+
+uint64_t recorder_time(const struct recorder *recorder)
+{
+    return translator_time(recorder->translator);
+}
+
+size_t recorder_live_threads(const struct recorder *recorder)
+{
+    return translator_live_threads(recorder->translator);
+}
+
+struct error *recorder_stop(struct recorder *recorder)
+{
+    uint64_t deadline = kernel_now(recorder->kernel) + EXIT_GRACE_NS;
+    bool is_command = recorder->options.target->kind == TARGET_COMMAND;
+
+    TRY(catch_up(recorder));
+    while (
+        (recorder->stalled || (is_command && translator_exiting_threads(recorder->translator))) &&
+        kernel_now(recorder->kernel) < deadline) {
+        rings_wait(kernel_rings(recorder->kernel), -1, RETRY_NS);
+        TRY(catch_up(recorder));
+    }
+    if (recorder_live_threads(recorder)) {
+        if (recorder->options.interval_ns)
+            translator_sample(recorder->translator);
+        TRY(scan(recorder));
+    }
+    probes_finish(recorder->probes, recorder_time(recorder));
+    emit_event(&recorder->options.sink, &(struct event){recorder_time(recorder), EVENT_END});
+    return NULL;
+}
+
+u32_vec recorder_survivors(const struct recorder *recorder)
+{
+    return translator_live_processes(recorder->translator);
+}
