@@ -6,7 +6,9 @@
 
 struct trace_reader;
 
-/* Fails if the file is not a trace, or nothing of it can be read. Damage goes to `warnings`, once.
+/*
+ * Fails if the file is not a trace, or nothing of it can be read. `warnings` hears once that the
+ * file is cut short, and once that it is damaged.
  */
 struct error *trace_reader_open(const char *path, const struct warnings *warnings,
                                 struct trace_reader **out);
@@ -23,9 +25,10 @@ bool trace_reader_complete(const struct trace_reader *reader);
 struct error *trace_reader_catalogue(struct trace_reader *reader, const struct event_sink *sink);
 
 /*
- * Emits timed events in order: from the last snapshot at or before `from`, to the end of the chunk
- * that holds `to`. Only that first snapshot is emitted. A damaged stretch becomes EVENT_GAP_BEGIN
- * with GAP_PROBES, then EVENT_GAP_END and the next snapshot. May be called again.
+ * Emits timed events in order: from the last snapshot before `from` (or the first there is), to the
+ * end of the chunk that holds `to`. Only that snapshot is emitted. A damaged stretch becomes
+ * EVENT_GAP_BEGIN with GAP_PROBES, then EVENT_GAP_END and the next snapshot. The sink must ignore
+ * types that it doesn't know. May be called again.
  */
 struct error *trace_reader_events(struct trace_reader *reader, uint64_t from, uint64_t to,
                                   const struct event_sink *sink);

@@ -6,7 +6,8 @@
 
 /*
  * Emits timed events that rebuild the whole state as it was before the event being written. The
- * writer stores them at the start of a chunk, so that reading can begin there.
+ * writer stores them at the start of a chunk, so that reading can begin there. They all get the
+ * time of the first, kept between the last event's and that of the event being written.
  */
 struct snapshot_source {
     void (*take)(void *context, const struct event_sink *sink);
