@@ -59,5 +59,6 @@ guest-kernel:
 		{ [ "$$(id -u)" = 0 ] && apt-get -qq update && $(UNPACK_KERNEL); } || true
 
 benchmark:
+	@scripts/install-packages build benchmark
 	+@$(BUILD_AS_USER) all workloads
 	@ONLY='$(ONLY)' ROUNDS='$(ROUNDS)' $(PYTHON) -B scripts/benchmark
