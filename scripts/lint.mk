@@ -13,9 +13,11 @@ PYTHON_PACKAGES = $(sort $(dir $(wildcard scripts/*/*.py)))
 
 # The analyzer's time is all in following paths; the default budget is 225,000 nodes a function.
 TIDY_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=20000
-tidy_flags = $(COMPILE)
+tidy_flags = $(COMPILE) -Wno-shadow -include scripts/analyzer.h
+$(BUILD)/tidy/user/base/error.c.ok: tidy_flags = $(COMPILE)
 $(BUILD)/tidy/bpf/%: tidy_flags = $(BPF_COMPILE)
-$(BUILD)/tidy/tests/workloads/% $(BUILD)/tidy/scripts/%: tidy_flags = $(WORKLOAD_COMPILE)
+$(BUILD)/tidy/tests/workloads/%: tidy_flags = $(WORKLOAD_COMPILE)
+$(BUILD)/tidy/scripts/%: tidy_flags = $(WORKLOAD_COMPILE)
 
 .PHONY: lint lint-format lint-shell lint-python tidy format
 lint:
