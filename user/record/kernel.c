@@ -110,8 +110,8 @@ static struct error *configure(struct kernel *kernel, const struct target *targe
     bpf_map__set_max_entries(skeleton->maps.cpus, kernel->cpu_count);
     bpf_map__set_max_entries(skeleton->maps.rings, kernel->cpu_rings + 1);
     bpf_map__set_max_entries(skeleton->maps.listed_pids, (uint32_t)target->pids.len + 1);
-    /* Older kernels want each ring to be of the same size as the prototype. */
-    bpf_map__set_max_entries(bpf_map__inner_map(skeleton->maps.rings), kernel->ring_bytes);
+    /* Older kernels want each ring to be as large as the prototype. */
+    bpf_map__set_inner_map_fd(skeleton->maps.rings, rings_fd(kernel->rings, 0));
     return NULL;
 }
 
@@ -123,7 +123,6 @@ static struct error *install_rings(struct kernel *kernel)
     uint32_t keys[MAX_CPU_RINGS + 1];
     int fds[MAX_CPU_RINGS + 1];
 
-    TRY(rings_create(count, kernel->ring_bytes, &kernel->rings));
     for (uint32_t i = 0; i < count; i++) {
         keys[i] = i;
         fds[i] = rings_fd(kernel->rings, i);
@@ -162,6 +161,7 @@ struct error *kernel_open(const struct target *target, uint64_t ring_bytes, stru
 
     kernel->clock_offset = clock_offset();
     TRY(size_rings(kernel, ring_bytes));
+    TRY(rings_create(kernel->cpu_rings + 1, kernel->ring_bytes, &kernel->rings));
     kernel->skeleton = sched_bpf__open();
     if (!kernel->skeleton)
         return features_explain_failure(errno, "opening the scheduler programs");
