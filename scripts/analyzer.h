@@ -13,9 +13,9 @@ static inline struct error *analyzer_some_error(struct error *error)
     return error;
 }
 
-#define ANALYZER_PASS_THROUGH(function, error, ...)                         \
+#define ANALYZER_PASS_THROUGH(function, cause, ...)                         \
     ({                                                                      \
-        struct error *given_ = (error);                                     \
+        struct error *given_ = (cause);                                     \
         given_ ? analyzer_some_error(function(given_, __VA_ARGS__)) : NULL; \
     })
 
