@@ -7,6 +7,7 @@
 #include "trace/event.h"
 
 #define VARINT_MAX_SIZE ((size_t)10)
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
 
 static inline size_t varint_size(uint64_t value)
 {
@@ -28,34 +29,75 @@ static inline void varint_append(byte_vec *bytes, uint64_t value)
     bytes->len = (size_t)(varint_put(bytes->items + bytes->len, value) - bytes->items);
 }
 
+/* Returns the end of the last field that is not 0. */
+static inline char *fields_put(char *at, const uint64_t *fields)
+{
+    size_t count = EVENT_MAX_FIELDS;
+
+#pragma GCC unroll 16
+    for (; count > 0; count--)
+        if (fields[count - 1])
+            break;
+    for (size_t i = 0; i < count; i++)
+        at = varint_put(at, fields[i]);
+    return at;
+}
+
 static inline void event_encode(byte_vec *records, const struct event *event)
 {
     size_t text_size = min_u64(event->text_size, EVENT_MAX_TEXT);
-    size_t length = text_size ? varint_size(text_size) + text_size : 0;
-    size_t count = EVENT_MAX_FIELDS;
 
-    while (count && !event->fields[count - 1])
-        count--;
-    for (size_t i = 0; i < count; i++)
-        length += varint_size(event->fields[i]);
-    vec_reserve(records, records->len + 2 * VARINT_MAX_SIZE + length);
+    vec_reserve(records, records->len + (3 + EVENT_MAX_FIELDS) * VARINT_MAX_SIZE + text_size);
 
-    char *at = records->items + records->len;
+    char *length_at =
+        varint_put(records->items + records->len, (uint64_t)event->type << 1 | (text_size > 0));
+    char *body = length_at + 1;
+    char *at = text_size ? mempcpy(varint_put(body, text_size), event->text, text_size) : body;
+    size_t length = (size_t)(fields_put(at, event->fields) - body);
 
-    at = varint_put(at, (uint64_t)event->type << 1 | (text_size > 0));
-    at = varint_put(at, length);
-    if (text_size)
-        at = mempcpy(varint_put(at, text_size), event->text, text_size);
-    for (size_t i = 0; i < count; i++)
-        at = varint_put(at, event->fields[i]);
-    records->len = (size_t)(at - records->items);
+    /* The length nearly always fits the one byte that was left for it. */
+    if (length >= 0x80)
+        memmove(length_at + varint_size(length), body, length);
+    records->len = (size_t)(varint_put(length_at, length) + length - records->items);
+}
+
+/* As cursor_varint, and quicker on the one or two bytes that most tags, lengths and deltas take. */
+ALWAYS_INLINE uint64_t varint_take(struct cursor *cursor)
+{
+    const uint8_t *at = cursor->at;
+
+    if (__builtin_expect(cursor_left(cursor) >= 2, 1)) {
+        if (at[0] < 0x80) {
+            cursor->at += 1;
+            return at[0];
+        }
+        if (at[1] < 0x80) {
+            cursor->at += 2;
+            return (at[0] & 0x7fU) | (uint64_t)at[1] << 7;
+        }
+    }
+    return cursor_varint(cursor);
+}
+
+ALWAYS_INLINE void fields_take(struct cursor *body, uint64_t *fields)
+{
+    /* Unrolled, these are a few wide stores; memset would be a slow string instruction. */
+#pragma GCC unroll 16
+    for (size_t i = 0; i < EVENT_MAX_FIELDS; i++)
+        fields[i] = 0;
+#pragma GCC unroll 16
+    for (size_t i = 0; i < EVENT_MAX_FIELDS; i++) {
+        if (!cursor_left(body))
+            break;
+        fields[i] = __builtin_expect(*body->at < 0x80, 1) ? *body->at++ : cursor_varint(body);
+    }
 }
 
 /* Sets all but the time. The text stays in `records`. False if the record is malformed. */
-static inline bool event_decode(struct cursor *records, struct event *event)
+ALWAYS_INLINE bool event_decode(struct cursor *records, struct event *event)
 {
-    uint64_t tag = cursor_varint(records);
-    uint64_t length = cursor_varint(records);
+    uint64_t tag = varint_take(records);
+    uint64_t length = varint_take(records);
     const void *bytes = cursor_bytes(records, length);
 
     if (!bytes || tag >> 1 > UINT32_MAX)
@@ -67,11 +109,6 @@ static inline bool event_decode(struct cursor *records, struct event *event)
     event->type = (uint32_t)(tag >> 1);
     event->text_size = (uint32_t)text_size;
     event->text = cursor_bytes(&body, text_size);
-    /* Unrolled, these are a few wide stores; memset would be a slow string instruction. */
-#pragma GCC unroll 16
-    for (size_t i = 0; i < EVENT_MAX_FIELDS; i++)
-        event->fields[i] = 0;
-    for (size_t i = 0; i < EVENT_MAX_FIELDS && cursor_left(&body); i++)
-        event->fields[i] = cursor_varint(&body);
+    fields_take(&body, event->fields);
     return !body.failed && text_size <= EVENT_MAX_TEXT;
 }

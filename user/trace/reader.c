@@ -246,7 +246,7 @@ static bool replay_records(struct replay *replay, const struct chunk_header *hea
     struct event event;
 
     while (cursor_left(&records)) {
-        uint64_t delta = cursor_varint(&times);
+        uint64_t delta = varint_take(&times);
 
         if (times.failed || delta > header->end - time || !event_decode(&records, &event))
             return false;
@@ -277,7 +277,7 @@ static void replay_chunk(struct trace_reader *reader, struct replay *replay,
 }
 
 /* The key chunk to read from, or NULL if damage has taken it. */
-static const struct index_entry *last_key_by(struct trace_reader *reader, uint64_t time)
+static const struct index_entry *last_key_by(const struct trace_reader *reader, uint64_t time)
 {
     const struct index_entry *key = NULL;
 
