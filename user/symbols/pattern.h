@@ -28,6 +28,18 @@ void pattern_find(const struct pattern *pattern, struct object *object, match_ve
 /* Whether the pattern matches this text as it stands, e.g. "usdt:python:gc__start". */
 bool pattern_matches_text(const struct pattern *pattern, const char *text);
 
+enum likeness {
+    MATCH_NONE,
+    MATCH_WILD, /* as a glob or an expression */
+    MATCH_EXACT,
+};
+
+/* How it compares with one raw name, in all its spellings. `flags` are enum function_flags. */
+enum likeness pattern_compare(const struct pattern *pattern, const char *raw, unsigned flags);
+
+/* As it was given. */
+const char *pattern_text(const struct pattern *pattern);
+
 /* The readable name of a match, in as much detail as the pattern has. The caller frees it. */
 char *pattern_match_name(const struct pattern *pattern, const struct match *match);
 

@@ -1,0 +1,122 @@
+#include "symbols/debug_info.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwelf.h>
+#include <libgen.h>
+
+#include "base/buffer.h"
+
+/* The file with the DWARF, and the header of its main section; or NULL. */
+static const struct image *find_dwarf(struct object *object, GElf_Shdr *header, bool *packed)
+{
+    const struct image *images[] = {&object->image, object_debug_file(object)};
+
+    for (size_t i = 0; i < ARRAY_LEN(images); i++) {
+        *packed = image_section(images[i], ".zdebug_info", header) != NULL;
+        if (*packed || image_section(images[i], ".debug_info", header)) {
+            *packed = *packed || (header->sh_flags & SHF_COMPRESSED);
+            return images[i];
+        }
+    }
+    return NULL;
+}
+
+uint64_t debug_info_cost(struct object *object)
+{
+    GElf_Shdr header;
+    bool packed;
+
+    return !object->parts[PART_DWARF] && find_dwarf(object, &header, &packed) && packed
+               ? header.sh_size
+               : 0;
+}
+
+/* Left to itself, libdw would open whatever path the file names, and outside its container. */
+static bool attach_shared(struct object *object, const struct image *image, struct debug_info *info)
+{
+    const char *name;
+    const void *id;
+    ssize_t size = dwelf_dwarf_gnu_debugaltlink(info->dwarf, &name, &id);
+    AUTO_VEC byte_vec hex = {0};
+
+    if (size <= 0)
+        return size == 0;
+    for (ssize_t i = 0; i < size; i++)
+        buffer_printf(&hex, "%02x", ((const uint8_t *)id)[i]);
+
+    AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", image->fd);
+    AUTO_FREE char *own = realpath(link, NULL);
+    AUTO_FREE char *path =
+        *name == '/' || !own ? xstrdup(name) : xasprintf("%s/%s", dirname(own), name);
+
+    if (debug_file_open(object, hex.items, path, &info->shared_image))
+        info->shared = dwarf_begin_elf(info->shared_image.elf, DWARF_C_READ, NULL);
+    if (info->shared)
+        dwarf_setalt(info->dwarf, info->shared);
+    return info->shared != NULL;
+}
+
+/* From the units themselves, since clang writes no .debug_aranges. */
+static void add_ranges(struct object *object, struct debug_info *info, Dwarf_Die *die)
+{
+    Dwarf_Addr base;
+    Dwarf_Addr start;
+    Dwarf_Addr end;
+
+    /* What the linker discarded is left at address 0 or 1, or at the very end. */
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+        if (start > 1 && end > start && object_is_code(object, start))
+            vec_push(&info->ranges, {start, end - start, info->units.len});
+}
+
+static void build_debug_info(struct object *object, void *part)
+{
+    struct debug_info *info = part;
+    GElf_Shdr header;
+    bool packed;
+    const struct image *image = find_dwarf(object, &header, &packed);
+    size_t header_size;
+
+    info->dwarf = image ? dwarf_begin_elf(image->elf, DWARF_C_READ, NULL) : NULL;
+    if (!info->dwarf || !attach_shared(object, image, info))
+        return;
+    for (Dwarf_Off at = 0, next;
+         dwarf_nextcu(info->dwarf, at, &next, &header_size, NULL, NULL, NULL) == 0 && next > at;
+         at = next) {
+        struct unit unit = {.end = next};
+
+        if (!dwarf_offdie(info->dwarf, at + header_size, &unit.die))
+            continue;
+        unit.split = dwarf_hasattr(&unit.die, DW_AT_dwo_name) ||
+                     dwarf_hasattr(&unit.die, DW_AT_GNU_dwo_name);
+        add_ranges(object, info, &unit.die);
+        vec_push(&info->units, unit);
+    }
+    vec_sort_by_address(&info->ranges);
+}
+
+static void release_debug_info(void *part)
+{
+    struct debug_info *info = part;
+
+    dwarf_end(info->dwarf);
+    dwarf_end(info->shared);
+    image_close(&info->shared_image);
+    vec_free(&info->units);
+    vec_free(&info->ranges);
+}
+
+struct debug_info *object_debug_info(struct object *object)
+{
+    static const struct part_type type = {PART_DWARF, sizeof(struct debug_info), build_debug_info,
+                                          release_debug_info};
+
+    return object_part(object, &type);
+}
+
+struct unit *debug_info_unit_at(const struct debug_info *info, uint64_t address)
+{
+    const struct unit_range *range = vec_find_by_address(&info->ranges, address);
+
+    return range && address - range->address < range->size ? &info->units.items[range->unit] : NULL;
+}

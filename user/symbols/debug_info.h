@@ -1,0 +1,34 @@
+/* An object's DWARF and its compilation units, for the files of this folder. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "symbols/internal.h"
+
+struct unit {
+    Dwarf_Die die;
+    Dwarf_Off end; /* in .debug_info */
+    bool split;    /* its entries are in a .dwo file, which is not read */
+};
+
+struct unit_range {
+    uint64_t address;
+    uint64_t size;
+    size_t unit;
+};
+
+struct debug_info {
+    Dwarf *dwarf;  /* NULL if there is none */
+    Dwarf *shared; /* what dwz moved to a file of its own */
+    struct image shared_image;
+    VEC(struct unit) units;
+    VEC(struct unit_range) ranges;
+};
+
+struct debug_info *object_debug_info(struct object *object);
+
+/* How many bytes object_debug_info would have to decompress first. */
+uint64_t debug_info_cost(struct object *object);
+
+/* The unit with the code at `address`, or NULL. */
+struct unit *debug_info_unit_at(const struct debug_info *info, uint64_t address);
