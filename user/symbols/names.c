@@ -1,8 +1,12 @@
 /* From raw names to readable ones: compilers' suffixes, and demangling. */
 #include "symbols/names.h"
 
-#include <libiberty/demangle.h>
 #include <setjmp.h>
+
+/* libiberty declares an xmemdup of its own, with other parameters. */
+#define xmemdup libiberty_xmemdup
+#include <libiberty/demangle.h>
+#undef xmemdup
 
 enum {
     /* A short mangled name can expand without bound, by referring to its own parts. */
