@@ -1,15 +1,11 @@
 #include "base/caller.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <grp.h>
-#include <libgen.h>
 #include <pwd.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/stat.h>
 
 #include "base/capabilities.h"
+#include "base/draft.h"
 #include "base/units.h"
 
 static struct caller *ourselves(void)
@@ -120,102 +116,16 @@ struct error *caller_act(const struct caller *caller, struct error *(*work)(void
     return TAKE(error);
 }
 
-struct creation {
-    const char *path;
-    mode_t mode;
-    bool keep_old;
-    int fd;
-};
-
-static struct error *cannot_write(int code, const char *path)
-{
-    return error_fix(error_errno(code, "cannot write %s", path), "choose another file with -o");
-}
-
-static bool is_regular(const char *path)
-{
-    struct stat status;
-
-    return lstat(path, &status) == 0 && S_ISREG(status.st_mode);
-}
-
-/*
- * The file to replace. A link to a regular file stays a link, and the file behind it is the one
- * that is kept. A name for an open descriptor is written as it is.
- */
-static char *behind_links(const char *path)
-{
-    bool descriptor = strncmp(path, "/dev/std", 8) == 0 || strncmp(path, "/dev/fd/", 8) == 0 ||
-                      strncmp(path, "/proc/", 6) == 0;
-    struct stat status;
-
-    /* Unlike realpath, stat obeys the kernel's rule against links planted in shared folders. */
-    if (descriptor || is_regular(path) || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return xstrdup(path);
-
-    char *real = realpath(path, NULL);
-
-    return real ? real : xstrdup(path);
-}
-
-static int may(const char *path, int access)
-{
-    return faccessat(AT_FDCWD, path, access, AT_EACCESS) == 0 ? 0 : errno;
-}
-
-static struct error *check_file(void *context)
-{
-    const struct creation *creation = context;
-    AUTO_FREE char *path = behind_links(creation->path);
-    struct stat status;
-    int code = stat(path, &status) == 0 ? 0 : errno;
-
-    if (!code && S_ISDIR(status.st_mode))
-        code = EISDIR;
-    else if (!code && !is_regular(path))
-        code = may(path, W_OK);
-    else if (!code || (code == ENOENT && *path && path[strlen(path) - 1] != '/'))
-        code = may(dirname(path), W_OK | X_OK);
-    return code ? cannot_write(code, creation->path) : NULL;
-}
-
-struct error *caller_check_file(const struct caller *caller, const char *path)
-{
-    return caller_act(caller, check_file, &(struct creation){.path = path});
-}
-
-static struct error *create_file(void *context)
-{
-    struct creation *creation = context;
-    AUTO_FREE char *path =
-        creation->keep_old ? behind_links(creation->path) : xstrdup(creation->path);
-    AUTO_FREE char *old = xasprintf("%s.old", path);
-    bool rotate = creation->keep_old && is_regular(path);
-    int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | (rotate ? O_EXCL : O_TRUNC);
-
-    if (rotate && rename(path, old) != 0)
-        return error_fix(error_errno(errno, "cannot keep %s as %s", path, old),
-                         "move it away, or choose another file with -o");
-    creation->fd = open(path, flags, creation->mode);
-    if (creation->fd >= 0)
-        return NULL;
-
-    struct error *error = cannot_write(errno, creation->path);
-
-    if (rotate)
-        rename(old, path);
-    return error;
-}
-
 struct error *caller_create_file(const struct caller *caller, const char *path, mode_t mode,
                                  bool keep_old, int *fd)
 {
-    struct creation creation = {.path = path, .mode = mode, .keep_old = keep_old, .fd = -1};
-    struct error *error = caller_act(caller, create_file, &creation);
+    AUTO(draft) draft = NULL;
 
-    if (error)
-        cleanup_descriptor(&creation.fd);
-    else
-        *fd = creation.fd;
+    TRY(draft_open(&(struct draft_options){caller, path, mode, keep_old}, &draft));
+
+    struct error *error = draft_commit(draft);
+
+    if (!error)
+        *fd = TAKE_FD(draft->fd);
     return error;
 }

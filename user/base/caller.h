@@ -26,9 +26,6 @@ DEFINE_AUTO(caller)
 struct error *caller_create_file(const struct caller *caller, const char *path, mode_t mode,
                                  bool keep_old, int *fd);
 
-/* Fails as caller_create_file with `keep_old` would, as far as can be told without any change. */
-struct error *caller_check_file(const struct caller *caller, const char *path);
-
 /*
  * Runs `work` with the caller's user, groups and permissions, and then takes ours back. This holds
  * for the whole process, so no other thread may need privileges meanwhile.

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "base/error.h"
+#include "base/vec.h"
 
 /* Quick checks before any BPF is loaded: fails, with the fix, without privileges or BTF. */
 struct error *features_require_basics(void);
@@ -19,3 +20,24 @@ void features_quiet_libbpf(void);
 
 /* Whether we hold the capabilities that tracing needs. */
 bool features_privileged(void);
+
+enum feature_status {
+    FEATURE_PRESENT,
+    FEATURE_MISSING,
+    FEATURE_UNKNOWN, /* it could not be tried, for want of privileges or BTF */
+};
+
+struct feature {
+    const char *name; /* stays the same in every release */
+    const char *purpose;
+    const char *fix;
+    bool required; /* by every recording */
+    enum feature_status status;
+    char *detail; /* what the attempt found; may be empty */
+};
+
+typedef VEC(struct feature) feature_vec;
+
+/* Tries each feature, on this process alone. */
+feature_vec features_try_all(void);
+void feature_vec_free(feature_vec *features);

@@ -1,0 +1,64 @@
+/*
+ * What every tracing command does around the recorder: check the target, get privileges, hold the
+ * command at its gate, and notice when to stop. The calls come in the order of this file.
+ */
+#pragma once
+
+#include "cli/sudo.h"
+#include "cli/target_options.h"
+
+/* As `timeout` uses them. */
+enum {
+    STATUS_CANNOT_TRACE = 125,
+    STATUS_CANNOT_RUN = 126,
+    STATUS_NOT_FOUND = 127,
+};
+
+struct launch {
+    struct caller *caller;
+    struct target target;
+    struct operands command; /* empty for the other targets */
+    int wake_fd;             /* readable when launch_poll has news */
+    int exit_status;         /* the command's, or -1 while it runs */
+    uint64_t deadline;       /* when to stop, by monotonic_ns; set it for a time limit */
+
+    /* The rest is private. */
+    const struct target_options *options;
+    char **argv;
+    struct inheritance inheritance;
+    struct handover handover;
+    char *cgroup;
+    const char *channel_name; /* set if we are the root side of cli/sudo.h */
+    int channel;
+    int signals;
+    bool signalled;
+};
+
+/* Parses the command line into `settings`, as command_parse does. Always follow it with launch_end.
+ */
+struct error *launch_parse(struct launch *launch, const struct command *command, int argc,
+                           char **argv, void *settings);
+
+/* Finds the caller and the target. `options` must outlive the launch. */
+struct error *launch_check(struct launch *launch, const struct target_options *options);
+
+/*
+ * Gets privileges, and forks the command, which waits. If it raises itself through sudo, the work
+ * starts afresh in another process, and this call does not return.
+ */
+struct error *launch_begin(struct launch *launch);
+
+/* From here on, signals end the recording instead of the process. */
+struct error *launch_catch_signals(struct launch *launch);
+
+/* Lets the command, if there is one, run. */
+struct error *launch_release(struct launch *launch);
+
+/* Takes in the news. Returns how long to go on, in nanoseconds: 0 if it is time to stop. */
+uint64_t launch_poll(struct launch *launch);
+
+/* Waits until launch_poll returns 0. */
+void launch_wait(struct launch *launch);
+
+/* Prints and frees `error`, releases the launch, and returns the status to exit with. */
+int launch_end(struct launch *launch, struct error *error);

@@ -1,0 +1,165 @@
+#include "cli/recording.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <time.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "base/version.h"
+#include "cli/command.h"
+#include "model/model.h"
+#include "record/procfs.h"
+#include "trace/writer.h"
+
+struct recording {
+    struct draft_options file;
+    struct draft *draft;
+    char *fallback_path; /* where the file is, if it could not get its name */
+    struct trace_writer *writer;
+    struct model *model;
+    struct event_sink sink;
+    struct warnings warnings;
+    string_vec unstored_warnings;
+    uint64_t threads;
+};
+
+/* The writer comes first: a snapshot must show the state before the event. */
+static void take_event(void *context, const struct event *event)
+{
+    struct recording *recording = context;
+
+    trace_writer_add(recording->writer, event);
+    model_feed(recording->model, event);
+    if (event->type == EVENT_THREAD && !(event->thread.flags & THREAD_FOREIGN))
+        recording->threads++;
+}
+
+static void take_warning(void *context, const char *message)
+{
+    struct recording *recording = context;
+
+    warn_user(&print_warnings, "%s", message);
+    vec_push(&recording->unstored_warnings, xstrdup(message));
+}
+
+static void take_snapshot(void *model, const struct event_sink *sink)
+{
+    model_snapshot(model, sink);
+}
+
+struct recording *recording_new(const struct draft_options *file)
+{
+    struct recording *recording = xcalloc(1, sizeof(*recording));
+
+    recording->file = *file;
+    recording->model = model_new();
+    recording->sink = (struct event_sink){take_event, recording};
+    recording->warnings = (struct warnings){take_warning, recording};
+    return recording;
+}
+
+void recording_free(struct recording *recording)
+{
+    if (!recording)
+        return;
+    trace_writer_free(recording->writer);
+    draft_free(recording->draft);
+    model_free(recording->model);
+    string_vec_free(&recording->unstored_warnings);
+    free(recording->fallback_path);
+    free(recording);
+}
+
+struct event_sink recording_sink(struct recording *recording)
+{
+    return recording->sink;
+}
+
+const struct warnings *recording_warnings(struct recording *recording)
+{
+    return &recording->warnings;
+}
+
+struct error *recording_create(struct recording *recording)
+{
+    TRY(draft_open(&recording->file, &recording->draft));
+    if (isatty(recording->draft->fd))
+        return error_new("%s is a terminal, and a trace is binary; choose a file with -o",
+                         recording->file.path);
+
+    struct trace_writer_options options = {
+        .fd = recording->draft->fd,
+        .path = recording->file.path,
+        .snapshot = {take_snapshot, recording->model},
+    };
+
+    TRY(trace_writer_open(&options, &recording->writer));
+    emit_fact(&recording->sink, "version", PHASESCOPE_VERSION);
+    return NULL;
+}
+
+void recording_commit(struct recording *recording)
+{
+    AUTO(error) error = draft_commit(recording->draft);
+
+    if (error) {
+        recording->fallback_path = TAKE(recording->draft->temporary);
+        warn_user(&recording->warnings, "recording to %s instead: %s", recording->fallback_path,
+                  error->message);
+    }
+}
+
+static void store_warnings(struct recording *recording)
+{
+    vec_each (message, &recording->unstored_warnings)
+        emit_text(&recording->sink, (struct event){.type = EVENT_WARNING}, *message);
+    string_vec_free(&recording->unstored_warnings);
+}
+
+struct error *recording_flush(struct recording *recording, uint64_t time)
+{
+    store_warnings(recording);
+    return trace_writer_flush(recording->writer, time);
+}
+
+static void store_own_cost(const struct event_sink *sink)
+{
+    /* getrusage would include the peak of whatever this process was before its exec. */
+    AUTO_FREE char *status = read_small_file("/proc/self/status");
+    struct timespec used = {0};
+
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+    emit_fact(sink, "recorder_cpu_ns", "%llu", used.tv_sec * NS_PER_S + used.tv_nsec);
+    emit_fact(sink, "recorder_peak_bytes", "%" PRIu64, procfs_number(status, "\nVmHWM:") * 1024);
+}
+
+struct error *recording_finish(struct recording *recording)
+{
+    struct model *model = recording->model;
+
+    store_warnings(recording);
+    model_finish(model, model_now(model));
+    emit_fact(&recording->sink, "cpus", "%u", model_cpus(model));
+    emit_fact(&recording->sink, "lost_events", "%" PRIu64, model_lost_events(model));
+    store_own_cost(&recording->sink);
+    return trace_writer_finish(recording->writer);
+}
+
+void recording_report(const struct recording *recording)
+{
+    uint64_t lost = model_lost_events(recording->model);
+    AUTO_FREE char *losses =
+        lost ? xasprintf("%s event%s lost", format_count(lost).text, plural(lost))
+             : xstrdup("nothing lost");
+    AUTO_FREE char *path =
+        text_printable(recording->fallback_path ? recording->fallback_path : recording->file.path);
+
+    fprintf(stderr, "recorded %s, %s thread%s, %s: %s\n",
+            format_duration(model_now(recording->model)).text,
+            format_count(recording->threads).text, plural(recording->threads), losses, path);
+    if (lost)
+        say("warning: the time of the lost events shows as unknown; record again with a larger "
+            "--buffer, such as 128M, or with fewer phases");
+}

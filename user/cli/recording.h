@@ -1,0 +1,34 @@
+/* Where a recording goes: a trace file, and the live model that gives its chunks their snapshots.
+ */
+#pragma once
+
+#include "base/draft.h"
+#include "trace/event.h"
+
+struct recording;
+
+/* Creates no file yet. Copies `file`. */
+struct recording *recording_new(const struct draft_options *file);
+void recording_free(struct recording *recording);
+DEFINE_AUTO(recording)
+
+/* Takes events between recording_create and recording_finish. */
+struct event_sink recording_sink(struct recording *recording);
+
+/* Prints warnings at once, and stores them in the trace. Usable from the start. */
+const struct warnings *recording_warnings(struct recording *recording);
+
+/* Opens the file. Until recording_commit, freeing the recording leaves the folder as it was. */
+struct error *recording_create(struct recording *recording);
+
+/* Gives the file its name; if it can't, warns and keeps it under another. */
+void recording_commit(struct recording *recording);
+
+/* Writes out what has come up to the trace time `time`. */
+struct error *recording_flush(struct recording *recording, uint64_t time);
+
+/* Adds the closing facts and the index. */
+struct error *recording_finish(struct recording *recording);
+
+/* After recording_finish: tells the user what was recorded, and where. */
+void recording_report(const struct recording *recording);
