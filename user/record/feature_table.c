@@ -62,7 +62,8 @@ static int load_idle(const struct trial *trial, enum bpf_prog_type type, int att
 {
     static const struct bpf_insn return_zero[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K},
                                                   {.code = BPF_JMP | BPF_EXIT}};
-    int id = hook ? btf__find_by_name(trial->btf, hook) : 0;
+    uint32_t kind = attach_type == BPF_TRACE_ITER ? BTF_KIND_FUNC : BTF_KIND_TYPEDEF;
+    int id = hook ? btf__find_by_name_kind(trial->btf, hook, kind) : 0;
     struct bpf_prog_load_opts options = {
         .sz = sizeof(options),
         .expected_attach_type = attach_type,
