@@ -2,16 +2,52 @@
 
 #include "base/units.h"
 
+static struct error *option_returns(const char *text, void *field)
+{
+    if (!strcmp(text, "uretprobe"))
+        *(enum probe_returns *)field = RETURNS_URETPROBE;
+    else if (!strcmp(text, "sites"))
+        *(enum probe_returns *)field = RETURNS_SITES;
+    else
+        return error_of(ERROR_USAGE, "'%s' is no way to see a return; use uretprobe or sites",
+                        text);
+    return NULL;
+}
+
+static struct error *option_scope(const char *text, void *field)
+{
+    if (!strcmp(text, "process"))
+        *(enum probe_scope *)field = SCOPE_PROCESS;
+    else if (!strcmp(text, "file"))
+        *(enum probe_scope *)field = SCOPE_FILE;
+    else
+        return error_of(ERROR_USAGE, "'%s' is no scope; use process or file", text);
+    return NULL;
+}
+
 const struct cli_option probe_option_table[] = {
     {"phase", 0, "[NAME=]PATTERN",
      "each call of a matching function, in the program or its libraries, is a phase; repeatable",
      option_list, offsetof(struct probe_options, phases)},
+    {"regex", 0, NULL, "patterns are extended regular expressions, not names or globs", option_flag,
+     offsetof(struct probe_options, regex)},
+    {"in", 0, "FILE", "also look for patterns in this program or library; repeatable", option_list,
+     offsetof(struct probe_options, files)},
+    {"returns", 0, "HOW",
+     "see returns by a uretprobe, which can crash the program, or at their sites; by default, "
+     "whichever is safe",
+     option_returns, offsetof(struct probe_options, returns)},
+    {"probe-scope", 0, "SCOPE",
+     "place probes in the target's process, or in the file for every process; by default, the "
+     "narrower if it misses no call",
+     option_scope, offsetof(struct probe_options, scope)},
     {0},
 };
 
 void probe_options_free(struct probe_options *options)
 {
     string_vec_free(&options->phases);
+    string_vec_free(&options->files);
 }
 
 /* The kernel takes a power of two, in whole pages. */

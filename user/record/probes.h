@@ -8,13 +8,34 @@
 
 struct kernel;
 
+/* How a function's return is seen. */
+enum probe_returns {
+    RETURNS_AUTO, /* a uretprobe where it cannot hurt, and return sites elsewhere */
+    RETURNS_URETPROBE,
+    RETURNS_SITES,
+};
+
+/* Which processes a probe is placed in. */
+enum probe_scope {
+    SCOPE_AUTO, /* the narrowest that misses no call */
+    SCOPE_PROCESS,
+    SCOPE_FILE, /* every process that maps the file */
+};
+
 struct probe_options {
     string_vec phases; /* [NAME=]PATTERN */
+    string_vec files;  /* more files to look in */
+    bool regex;
+    enum probe_returns returns;
+    enum probe_scope scope;
 };
 
 struct probes;
 
-/* Resolves every pattern, and touches neither the kernel nor the target. */
+/*
+ * Resolves every pattern, and touches neither the kernel nor the target. What the arguments point
+ * to must outlive the result.
+ */
 struct error *probes_plan(const struct probe_options *options, const struct target *target,
                           const struct warnings *warnings, struct probes **out);
 /* Detaches. */

@@ -1,0 +1,119 @@
+/*
+ * The uprobes on phase functions. They keep no state: each says where a target thread is, in its
+ * code and on its stack, and user/record/pairing.c makes calls of that.
+ */
+#include "shared.bpf.h"
+
+#include "probes_raw.h"
+
+struct task_struct___signals {
+    unsigned long sas_ss_sp;
+    unsigned long sas_ss_size;
+} __attribute__((preserve_access_index));
+
+/* How Go's runtime.g begins, in every version that keeps it in R14. */
+struct goroutine {
+    __u64 stack_low, stack_high;
+    __u64 unused[4];
+    __u64 machine; /* a runtime.m, which begins with the address of its scheduler's goroutine */
+};
+
+static __always_inline __u64 user_word(__u64 address)
+{
+    __u64 word = 0;
+
+    bpf_probe_read_user(&word, sizeof(word), (const void *)address);
+    return word;
+}
+
+static __always_inline __u64 stack_position(struct task_struct *task, __u64 sp)
+{
+    struct task_struct___signals *signals = (void *)task;
+    __u64 above_signal_stack = sp - signals->sas_ss_sp;
+
+    return above_signal_stack < signals->sas_ss_size ? above_signal_stack : sp | RAW_ORDINARY_STACK;
+}
+
+/* The scheduler's stack and the signal stack belong to the thread, and never move. */
+static __always_inline void place_in_goroutine(struct raw_site *record, __u64 address, __u64 sp)
+{
+    struct goroutine g;
+
+    if (!(record->position & RAW_ORDINARY_STACK) ||
+        bpf_probe_read_user(&g, sizeof(g), (const void *)address) || sp < g.stack_low ||
+        sp > g.stack_high || user_word(g.machine) == address)
+        return;
+    record->goroutine = address;
+    record->position = RAW_ORDINARY_STACK + sp - g.stack_high;
+}
+
+static __always_inline __u64 jump_target(struct pt_regs *regs, union site_cookie cookie)
+{
+    __u64 values[16] = {regs->ax,  regs->cx,  regs->dx,  regs->bx, regs->sp,  regs->bp,
+                        regs->si,  regs->di,  regs->r8,  regs->r9, regs->r10, regs->r11,
+                        regs->r12, regs->r13, regs->r14, regs->r15};
+    __u64 address = cookie.displacement;
+
+    if (!(cookie.base & COOKIE_NO_REGISTER))
+        address += values[cookie.base & 15];
+    if (!(cookie.index & COOKIE_NO_REGISTER))
+        address += values[cookie.index & 15] << cookie.scale;
+    return cookie.through_memory ? user_word(address) : address;
+}
+
+static __always_inline __u8 arithmetic_flags(__u64 flags)
+{
+    return (flags & 1) | (flags >> 1 & RAW_PARITY) | (flags >> 4 & (RAW_ZERO | RAW_SIGN)) |
+           (flags >> 7 & RAW_OVERFLOW);
+}
+
+SEC("uprobe")
+int at_site(struct pt_regs *regs)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    __u32 thread = target_id(task);
+
+    if (!thread)
+        return 0;
+
+    union site_cookie cookie = {.bits = bpf_get_attach_cookie(regs)};
+    bool jumps = cookie.base != COOKIE_NO_REGISTER || cookie.index != COOKIE_NO_REGISTER;
+    __u64 sp = regs->sp;
+    struct raw_site record = {
+        .site = cookie.site,
+        .caller = user_word(jumps ? sp : sp + cookie.displacement) - regs->ip,
+        .position = stack_position(task, sp),
+    };
+
+    if (jumps)
+        record.target = jump_target(regs, cookie) - regs->ip;
+    if (cookie.goroutine == COOKIE_RUNNING_GOROUTINE)
+        place_in_goroutine(&record, regs->r14, sp);
+    else if (cookie.goroutine == COOKIE_PASSED_GOROUTINE)
+        record.goroutine = regs->ax;
+    record.header = header_now(RAW_SITE, thread);
+    record.header.flags = arithmetic_flags(regs->flags);
+    send_record(&record.header, jumps || cookie.goroutine ? sizeof(record) : RAW_SITE_SHORT_SIZE,
+                false);
+    return 0;
+}
+
+SEC("uretprobe")
+int at_return(struct pt_regs *regs)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    __u32 thread = target_id(task);
+
+    if (!thread)
+        return 0;
+
+    union site_cookie cookie = {.bits = bpf_get_attach_cookie(regs)};
+    struct raw_site record = {
+        .header = header_now(RAW_URETPROBE, thread),
+        .site = cookie.site,
+        .position = stack_position(task, regs->sp - sizeof(__u64)),
+    };
+
+    send_record(&record.header, RAW_SITE_SHORT_SIZE, false);
+    return 0;
+}

@@ -1,0 +1,61 @@
+/* The open calls of each thread, fibre and goroutine, and the phase events that they make. */
+#pragma once
+
+#include "record/plan.h"
+#include "trace/event.h"
+
+struct open_call {
+    const struct probed_function *function;
+    uint64_t slot;   /* the position of its return address */
+    uint32_t caller; /* the low bits of that address, as in the function's file */
+    bool uretprobe;
+    bool too_deep; /* for the kernel to place its uretprobe */
+    bool jumped;   /* it has made a tail call */
+    bool looped;   /* it has jumped back to its entry */
+};
+
+/* Outermost first. */
+typedef VEC(struct open_call) call_stack;
+
+struct caller_process {
+    uint32_t pid;
+    uint32_t threads;
+    bool wide;             /* it listens to AUDIENCE_WIDE */
+    struct map suspended;  /* a goroutine, or where a fibre switched away: its call_stack */
+    struct map goroutines; /* a running goroutine: its struct caller_thread */
+    struct map abandoned;  /* a slot: the function of a call that was taken for unwound */
+};
+
+struct caller_thread {
+    uint32_t id;
+    uint32_t tid;
+    struct caller_process *process;
+    call_stack native;
+    call_stack in_goroutine;
+    uint64_t goroutine; /* the one that it runs, or 0 */
+    size_t uretprobes;  /* how many the kernel keeps for it */
+};
+
+/* Where and when the functions below take effect. */
+struct moment {
+    const struct event_sink *sink;
+    struct caller_thread *thread;
+    call_stack *stack; /* one of the thread's */
+    uint64_t time;
+};
+
+void calls_open(const struct moment *now, const struct open_call *call);
+/* Ends the innermost call. `flags` are enum phase_flags. */
+void calls_close(const struct moment *now, unsigned flags);
+
+/* Puts the stack's calls aside under `key`, until some thread of the process resumes them. */
+void calls_suspend(const struct moment *now, uint64_t key);
+/* Continues the calls put aside under `key`, if any. Those on the stack until now are unwound. */
+void calls_resume(const struct moment *now, uint64_t key);
+
+/* The thread now runs this goroutine, or none for 0. */
+void calls_run_goroutine(const struct moment *now, uint64_t goroutine);
+
+/* These emit nothing: the model closes the phases by itself. */
+void calls_forget_thread(struct caller_thread *thread);
+void calls_forget_process(struct caller_process *process);

@@ -1,0 +1,176 @@
+#include "record/landmarks.h"
+
+#include "symbols/functions.h"
+#include "symbols/imports.h"
+
+enum {
+    MAX_CALLS = 256,
+    MAX_CALLERS = 32,
+    MAX_FUNCTIONS_SEARCHED_FOR_SWITCHES = 16,
+    STEPS_TO_TEST_RESULT = 4,
+    SLOT_SIZE = 8,
+};
+
+struct landmark {
+    const char *name;
+    enum site_role role;
+};
+
+/* For SITE_LANDING and SITE_SUSPEND the sites are at the calls; for the rest, at the entry. */
+static const struct landmark landmarks[] = {
+    {"__cxa_begin_catch", SITE_CAUGHT}, {"_Unwind_Resume", SITE_CAUGHT},
+    {"setjmp", SITE_LANDING},           {"_setjmp", SITE_LANDING},
+    {"sigsetjmp", SITE_LANDING},        {"__sigsetjmp", SITE_LANDING},
+    {"swapcontext", SITE_SUSPEND},      {"jump_fcontext", SITE_SUSPEND},
+    {"ontop_fcontext", SITE_SUSPEND},
+};
+
+static const struct landmark go_landmarks[] = {
+    {"runtime.execute", SITE_GO_RUN},     {"runtime.schedule", SITE_GO_YIELD},
+    {"runtime.stopm", SITE_GO_YIELD},     {"runtime.goexit1", SITE_GO_EXIT},
+    {"runtime.deferreturn", SITE_CAUGHT},
+};
+
+static unsigned role_in(const struct landmark *table, size_t count, const char *name)
+{
+    for (size_t i = 0; name && i < count; i++)
+        if (!strcmp(name, table[i].name))
+            return table[i].role;
+    return 0;
+}
+
+/* Rust's catch_unwind calls std::panicking::try::cleanup, later named catch_unwind::cleanup. */
+static bool catches_rust_panics(const char *name)
+{
+    return strstr(name, "3std9panicking3try7cleanup") ||
+           strstr(name, "3std9panicking12catch_unwind7cleanup");
+}
+
+/* Where a setjmp's caller goes after a longjmp only, so that other passes cost nothing. */
+static uint64_t longjmp_landing(struct code *code, const struct x86_instruction *call)
+{
+    struct x86_instruction step = *call;
+    bool tested = false;
+
+    for (int i = 0; i < STEPS_TO_TEST_RESULT && code_instruction(code, x86_next(&step), &step);
+         i++) {
+        if (tested && step.condition == X86_IF_NOT_ZERO)
+            return step.target;
+        if (tested && step.condition == X86_IF_ZERO)
+            return x86_next(&step);
+        if (step.flow != X86_NEXT)
+            break;
+        tested = step.traits & X86_TESTS_RESULT;
+    }
+    return x86_next(call);
+}
+
+static void mark_calls(struct site_set *set, uint64_t callee, enum site_role role)
+{
+    AUTO_VEC instruction_vec calls = {0};
+
+    code_find_calls(set->file->code, callee, MAX_CALLS, &calls);
+    vec_each (call, &calls) {
+        if (role == SITE_LANDING)
+            site_set_offer(set, longjmp_landing(set->file->code, call), SITE_LANDING);
+        else if (site_set_offer(set, x86_next(call), SITE_RESUME))
+            site_set_offer(set, call->address, SITE_SUSPEND);
+    }
+}
+
+static void mark_entry(struct site_set *set, uint64_t address, enum site_role role)
+{
+    const struct body *body = code_body(set->file->code, address);
+
+    if (!body->doubt && body->entry.address)
+        site_set_add(set, body->entry.address, role)->depth = body->entry.depth;
+}
+
+static void mark_definitions(struct site_set *set)
+{
+    size_t count = 0;
+    const struct function *functions = object_functions(set->file->object, &count);
+
+    for (const struct function *function = functions; function < functions + count; function++) {
+        const char *name = function->names[0];
+        unsigned role = role_in(landmarks, ARRAY_LEN(landmarks), name);
+
+        if (function->flags & FUNCTION_FRAGMENT)
+            continue;
+        if (function->flags & FUNCTION_GO)
+            role = role_in(go_landmarks, ARRAY_LEN(go_landmarks), name);
+        else if (catches_rust_panics(name))
+            role = SITE_CAUGHT;
+        if (role == SITE_LANDING || role == SITE_SUSPEND)
+            mark_calls(set, function->address, role);
+        else if (role)
+            mark_entry(set, function->address, role);
+    }
+}
+
+/* A stub is a jump through its slot, perhaps after an endbr64: either may be probed. */
+static void mark_imports(struct site_set *set, const char *section_name, bool stubs)
+{
+    struct object *object = set->file->object;
+    struct section section;
+
+    if (!object_section(object, section_name, &section))
+        return;
+    for (uint64_t at = 0; at < section.size; at += SLOT_SIZE) {
+        uint64_t address = section.address + at;
+        const char *name = (stubs ? object_stub_name : object_slot_name)(object, address);
+        unsigned role = role_in(landmarks, ARRAY_LEN(landmarks), name);
+
+        if (role == SITE_CAUGHT && stubs)
+            site_set_offer(set, address, role);
+        else if (role && role != SITE_CAUGHT)
+            mark_calls(set, address, role);
+    }
+}
+
+static void mark_landing_pads(struct site_set *set, const struct probed_function *function)
+{
+    struct code *code = set->file->code;
+    AUTO_VEC instruction_vec calls = {0};
+
+    code_find_calls(code, function->body->address, MAX_CALLERS, &calls);
+    vec_each (call, &calls) {
+        uint64_t pad = code_landing_pad(code, call);
+
+        if (pad)
+            site_set_offer(set, pad, SITE_LANDING);
+    }
+}
+
+static void mark_own_switches(struct site_set *set, const struct probed_function *function)
+{
+    AUTO_VEC u64_vec switches = {0};
+
+    code_find_switches(set->file->code, function->body->address, &switches);
+    vec_each (address, &switches)
+        mark_calls(set, *address, SITE_SUSPEND);
+}
+
+void landmarks_add(struct site_set *set)
+{
+    struct probed_file *file = set->file;
+    struct section handlers;
+    bool has_handlers = object_section(file->object, ".gcc_except_table", &handlers);
+
+    mark_definitions(set);
+    mark_imports(set, ".plt", true);
+    mark_imports(set, ".plt.sec", true);
+    mark_imports(set, ".plt.got", true);
+    mark_imports(set, ".got", false);
+    for (size_t i = 0; site_set_is_small(set) && i < file->functions.len; i++) {
+        const struct probed_function *function = file->functions.items[i];
+
+        if (function->body->traits & BODY_GO ||
+            code_is_harmless(file->code, function->body->address))
+            continue;
+        if (has_handlers)
+            mark_landing_pads(set, function);
+        if (i < MAX_FUNCTIONS_SEARCHED_FOR_SWITCHES)
+            mark_own_switches(set, function);
+    }
+}

@@ -1,0 +1,9 @@
+/*
+ * Sites outside the probed functions that show when a call stops without returning: where
+ * exceptions and longjmp land, where fibres switch, and Go's scheduler.
+ */
+#pragma once
+
+#include "record/sites.h"
+
+void landmarks_add(struct site_set *set);

@@ -1,0 +1,369 @@
+#include "record/pairing.h"
+
+enum {
+    KERNEL_MAX_URETPROBES = 64,
+    MAX_ABANDONED = 1 << 14,
+    SLOT_SIZE = 8,
+};
+
+/* What may spoil a function's times. Each is told once. */
+enum trouble {
+    TROUBLE_TAIL_CALL = 1,
+    TROUBLE_HIDDEN_SWITCH = 2,
+    TROUBLE_TOO_DEEP = 4,
+};
+
+enum {
+    MAX_TROUBLES_TOLD = 10
+};
+
+struct pairing {
+    struct plan *plan;
+    struct event_sink sink;
+    struct map threads;
+    struct map processes;
+    struct map troubles; /* by function */
+};
+
+/* One record, being applied. */
+struct hit {
+    struct pairing *pairing;
+    const struct site *site;
+    const struct raw_site *record;
+    struct moment now;
+};
+
+struct pairing *pairing_new(struct plan *plan, const struct event_sink *sink)
+{
+    struct pairing *pairing = xcalloc(1, sizeof(*pairing));
+
+    pairing->plan = plan;
+    pairing->sink = *sink;
+    return pairing;
+}
+
+void pairing_free(struct pairing *pairing)
+{
+    if (!pairing)
+        return;
+    pairing_forget(pairing);
+    map_each (entry, &pairing->threads)
+        free(entry->pointer);
+    map_each (entry, &pairing->processes)
+        free(entry->pointer);
+    map_free(&pairing->threads);
+    map_free(&pairing->processes);
+    map_free(&pairing->troubles);
+    free(pairing);
+}
+
+struct caller_thread *pairing_thread(const struct pairing *pairing, uint32_t id)
+{
+    return map_get(&pairing->threads, id);
+}
+
+struct caller_thread *pairing_add_thread(struct pairing *pairing, uint32_t id, uint32_t pid,
+                                         uint32_t tid)
+{
+    struct caller_thread *thread = pairing_thread(pairing, id);
+
+    if (thread)
+        return thread;
+
+    struct map_entry *process = map_put(&pairing->processes, pid);
+
+    if (!process->pointer)
+        process->pointer = xcalloc(1, sizeof(struct caller_process));
+    thread = xcalloc(1, sizeof(*thread));
+    *thread = (struct caller_thread){.id = id, .tid = tid, .process = process->pointer};
+    thread->process->pid = pid;
+    thread->process->threads++;
+    map_put(&pairing->threads, id)->pointer = thread;
+    return thread;
+}
+
+void pairing_remove_thread(struct pairing *pairing, struct caller_thread *thread)
+{
+    struct caller_process *process = thread->process;
+
+    calls_forget_thread(thread);
+    map_remove(&pairing->threads, thread->id);
+    free(thread);
+    if (--process->threads)
+        return;
+    calls_forget_process(process);
+    map_remove(&pairing->processes, process->pid);
+    free(process);
+}
+
+void pairing_forget(struct pairing *pairing)
+{
+    map_each (entry, &pairing->threads)
+        calls_forget_thread(entry->pointer);
+    map_each (entry, &pairing->processes)
+        calls_forget_process(entry->pointer);
+}
+
+void pairing_widen(struct pairing *pairing, struct caller_process *process, uint64_t time)
+{
+    process->wide = true;
+    map_each (entry, &pairing->threads) {
+        struct caller_thread *thread = entry->pointer;
+        const struct moment now = {&pairing->sink, thread, &thread->native, time};
+
+        while (thread->process == process && thread->native.len)
+            calls_close(&now, PHASE_CUT);
+    }
+}
+
+static void report(struct pairing *pairing, const struct probed_function *function,
+                   enum trouble trouble)
+{
+    struct map_entry *told = map_put(&pairing->troubles, (uintptr_t)function);
+    const char *what =
+        trouble == TROUBLE_TAIL_CALL
+            ? "ends in a tail call that can't be followed, so its time leaves that call out"
+        : trouble == TROUBLE_HIDDEN_SWITCH
+            ? "runs on stacks that switch unseen, so some of its calls end early, as unwound"
+            : "is more than 64 uretprobes deep, where the kernel drops returns; use "
+              "--returns=sites";
+
+    if (told->number & trouble)
+        return;
+    told->number |= trouble;
+    if (pairing->troubles.len <= MAX_TROUBLES_TOLD)
+        warn_user(pairing->plan->warnings, "%s %s", function->name, what);
+    for (size_t i = 0; trouble != TROUBLE_TAIL_CALL && i < function->phases.len; i++)
+        plan_doubt(pairing->plan, function->phases.items[i], "%s %s", function->name, what);
+}
+
+/* The innermost open call, if its return address is at `slot`. */
+static struct open_call *call_at(const struct hit *hit, uint64_t slot)
+{
+    call_stack *stack = hit->now.stack;
+
+    return stack->len && vec_last(stack)->slot == slot ? vec_last(stack) : NULL;
+}
+
+/* Ends the calls below `position`, which can no longer return. */
+static void unwind_below(const struct hit *hit, uint64_t position)
+{
+    call_stack *stack = hit->now.stack;
+    struct map *abandoned = &hit->now.thread->process->abandoned;
+
+    while (stack->len && vec_last(stack)->slot < position) {
+        const struct open_call *call = vec_last(stack);
+
+        if (abandoned->len < MAX_ABANDONED && !hit->record->goroutine)
+            map_put(abandoned, call->slot)->pointer = (void *)call->function;
+        calls_close(&hit->now, call->too_deep ? PHASE_CUT : PHASE_UNWOUND);
+    }
+}
+
+/* The low bits of the return address, as in the site's file. */
+static uint32_t caller_of(const struct hit *hit)
+{
+    return hit->record->caller + (uint32_t)hit->site->address;
+}
+
+/* A uretprobe has replaced the return address. */
+static bool has_same_caller(const struct hit *hit, const struct open_call *call)
+{
+    return call->uretprobe || hit->record->header.type == RAW_URETPROBE ||
+           call->caller == hit->record->caller + (uint32_t)hit->site->address;
+}
+
+/* Whether the function that is being entered was jumped to by `call`, which is in its place. */
+static bool is_tail_call(const struct hit *hit, const struct open_call *call)
+{
+    return call->jumped || (call->uretprobe && call->function != hit->site->function);
+}
+
+/* Functions that tail-call each other in a ring would otherwise pile up. */
+static void close_earlier_turn(const struct hit *hit, uint64_t slot)
+{
+    call_stack *stack = hit->now.stack;
+
+    for (size_t i = stack->len; i > 0 && stack->items[i - 1].slot == slot; i--) {
+        while (stack->items[i - 1].function == hit->site->function && stack->len >= i)
+            calls_close(&hit->now, 0);
+    }
+}
+
+static void enter(const struct hit *hit)
+{
+    const struct site *site = hit->site;
+    struct caller_thread *thread = hit->now.thread;
+    uint64_t slot = hit->record->position + (uint64_t)site->depth;
+
+    unwind_below(hit, slot);
+
+    struct open_call *previous = call_at(hit, slot);
+
+    if (previous && previous->looped) {
+        previous->looped = false;
+        return;
+    }
+    if (previous && is_tail_call(hit, previous)) {
+        if (previous->function != site->function &&
+            previous->function->family == site->function->family)
+            return;
+        close_earlier_turn(hit, slot);
+    } else {
+        unwind_below(hit, slot + 1);
+    }
+
+    const struct open_call call = {
+        .function = site->function,
+        .slot = slot,
+        .caller = caller_of(hit),
+        .uretprobe = site->uretprobe,
+        .too_deep = site->uretprobe && thread->uretprobes >= KERNEL_MAX_URETPROBES,
+    };
+
+    if (thread->process->abandoned.len)
+        map_remove(&thread->process->abandoned, slot);
+    if (call.too_deep)
+        report(hit->pairing, site->function, TROUBLE_TOO_DEEP);
+    calls_open(&hit->now, &call);
+}
+
+/* A return with no entry is no call: we attached, or the process was forked, in the middle of it.
+ */
+static void leave(const struct hit *hit, uint64_t slot)
+{
+    const struct probed_function *abandoned =
+        call_at(hit, slot) ? NULL : map_get(&hit->now.thread->process->abandoned, slot);
+
+    if (abandoned && abandoned->body == hit->site->body)
+        report(hit->pairing, abandoned, TROUBLE_HIDDEN_SWITCH);
+    unwind_below(hit, slot);
+    for (const struct open_call *call; (call = call_at(hit, slot));)
+        calls_close(&hit->now, call->jumped || has_same_caller(hit, call) ? 0 : PHASE_UNWOUND);
+}
+
+static bool condition_holds(unsigned condition, unsigned flags)
+{
+    bool less = !(flags & RAW_SIGN) != !(flags & RAW_OVERFLOW);
+    const bool tests[] = {
+        flags & RAW_OVERFLOW,
+        flags & RAW_CARRY,
+        flags & RAW_ZERO,
+        flags & (RAW_CARRY | RAW_ZERO),
+        flags & RAW_SIGN,
+        flags & RAW_PARITY,
+        less,
+        less || flags & RAW_ZERO,
+    };
+
+    return condition >= X86_ALWAYS || tests[condition / 2] != (condition & 1);
+}
+
+static void jump_away(const struct hit *hit, struct open_call *call)
+{
+    const struct site *site = hit->site;
+
+    if (site->followed || call->uretprobe || map_find(&site->set->arrivals, caller_of(hit))) {
+        call->jumped = true;
+        return;
+    }
+    report(hit->pairing, call->function, TROUBLE_TAIL_CALL);
+    leave(hit, call->slot);
+}
+
+static void jump(const struct hit *hit)
+{
+    const struct site *site = hit->site;
+    uint64_t target = site->address + (uint64_t)hit->record->target;
+    bool inside = site_reads_target(site) && body_holds(site->body, target);
+
+    if (!condition_holds(site->exit->instruction.condition, hit->record->header.flags))
+        return;
+    unwind_below(hit, hit->record->position);
+
+    struct open_call *call = call_at(hit, hit->record->position);
+
+    if (!call)
+        return;
+    if (site->exit->kind == EXIT_LOOP || (inside && target == site->body->address))
+        call->looped = call->function->body == site->body;
+    else if (!inside)
+        jump_away(hit, call);
+}
+
+/* The function's frame is still there, so its call is the innermost one above the stack pointer. */
+static void rethrow(const struct hit *hit)
+{
+    call_stack *stack = hit->now.stack;
+
+    unwind_below(hit, hit->record->position);
+    if (stack->len && vec_last(stack)->function->body == hit->site->body)
+        unwind_below(hit, vec_last(stack)->slot + 1);
+}
+
+static void take_exit(const struct hit *hit)
+{
+    if (hit->site->exit->kind == EXIT_RETURN)
+        leave(hit, hit->record->position);
+    else if (hit->site->exit->kind == EXIT_RETHROW)
+        rethrow(hit);
+    else
+        jump(hit);
+}
+
+static void arrive(const struct hit *hit)
+{
+    uint64_t slot = hit->record->position - SLOT_SIZE;
+
+    unwind_below(hit, slot);
+    while (call_at(hit, slot))
+        calls_close(&hit->now, 0);
+}
+
+static void apply_roles(const struct hit *hit)
+{
+    unsigned roles = hit->site->roles;
+    uint64_t position = hit->record->position;
+
+    if (roles & SITE_GO_EXIT && hit->record->goroutine)
+        unwind_below(hit, UINT64_MAX);
+    if (roles & SITE_RESUME)
+        calls_resume(&hit->now, position);
+    if (roles & SITE_LANDING)
+        unwind_below(hit, position);
+    if (roles & SITE_CAUGHT)
+        unwind_below(hit, position + (uint64_t)hit->site->depth + 1);
+    if (roles & SITE_ARRIVAL)
+        arrive(hit);
+    if (roles & SITE_ENTRY)
+        enter(hit);
+    if (roles & SITE_EXIT)
+        take_exit(hit);
+    if (roles & SITE_SUSPEND) {
+        unwind_below(hit, position);
+        calls_suspend(&hit->now, position);
+    }
+}
+
+void pairing_record(struct pairing *pairing, const struct site *site, const struct raw_site *record,
+                    uint64_t time)
+{
+    struct caller_thread *thread = pairing_thread(pairing, record->header.thread);
+    enum audience audience = site->set->audience;
+
+    if (!thread ||
+        (audience != AUDIENCE_ALL && (audience == AUDIENCE_WIDE) != thread->process->wide))
+        return;
+
+    struct hit hit = {pairing, site, record, {&pairing->sink, thread, &thread->native, time}};
+
+    if (record->header.type == RAW_URETPROBE) {
+        leave(&hit, record->position);
+        return;
+    }
+    if (record->goroutine || site->roles & SITE_GO_YIELD)
+        calls_run_goroutine(&hit.now, site->roles & SITE_GO_YIELD ? 0 : record->goroutine);
+    if (record->goroutine && !(site->roles & SITE_GO_RUN))
+        hit.now.stack = &thread->in_goroutine;
+    apply_roles(&hit);
+}

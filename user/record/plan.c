@@ -1,0 +1,309 @@
+#include "record/plan.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "symbols/ifunc.h"
+#include "symbols/loader.h"
+#include "symbols/mappings.h"
+#include "symbols/source.h"
+
+enum {
+    MAX_REFUSALS_TOLD = 10,
+    MAX_DOUBTS_A_PHASE = 4,
+    MAX_MATCHES_FOR_DWARF = 64,
+};
+
+void plan_doubt(struct plan *plan, uint32_t phase, const char *format, ...)
+{
+    va_list args;
+    size_t earlier = 0;
+
+    va_start(args, format);
+    AUTO_FREE char *reason = xvasprintf(format, args);
+    va_end(args);
+    vec_each (doubt, &plan->doubts) {
+        if (doubt->phase == phase &&
+            (!strcmp(doubt->reason, reason) || ++earlier == MAX_DOUBTS_A_PHASE))
+            return;
+    }
+    vec_push(&plan->doubts, (struct phase_doubt){phase, TAKE(reason)});
+}
+
+char *body_refusal(const struct body *body)
+{
+    if (body->doubt)
+        return xstrdup(body->doubt);
+    vec_each (exit, &body->exits) {
+        if (exit->kind != EXIT_FALL && exit->kind != EXIT_RETHROW &&
+            exit->instruction.traits & X86_UNPROBEABLE)
+            return xasprintf("the kernel mishandles the instruction that leaves it at %#" PRIx64,
+                             exit->instruction.address);
+    }
+    return NULL;
+}
+
+static char *function_refusal(const struct plan *plan, struct probed_file *file,
+                              const struct body *body)
+{
+    bool forced = plan->options->returns == RETURNS_URETPROBE && body->bare_entry.address;
+    char *refusal = forced ? NULL : body_refusal(body);
+
+    if (refusal)
+        return refusal;
+    if (!body->entry.address)
+        return xstrdup("the kernel mishandles the instructions that it begins with");
+    vec_each (exit, &body->exits) {
+        if (!forced && exit->kind == EXIT_JUMP && !exit->tail &&
+            !code_callee_name(file->code, exit->target) &&
+            object_is_code(file->object, exit->target) &&
+            code_body(file->code, exit->target)->doubt)
+            return xasprintf("part of it, at %#" PRIx64 ", can't be decoded", exit->target);
+    }
+    return NULL;
+}
+
+static uint32_t phase_named(struct plan *plan, const char *name)
+{
+    return intern(&plan->phases, name, strlen(name));
+}
+
+/* One pattern's match in one file. */
+struct candidate {
+    struct phase_request *request;
+    struct probed_file *file;
+    uint64_t family;
+    const char *name;
+};
+
+static void refuse(struct plan *plan, const struct candidate *candidate, const char *reason)
+{
+    AUTO_FREE char *name = text_printable(candidate->name);
+    const char *phase = candidate->request->name ? candidate->request->name : candidate->name;
+
+    if (++plan->refusals <= MAX_REFUSALS_TOLD)
+        warn_user(plan->warnings, "skipping %s, which can't be probed safely: %s", name, reason);
+    plan_doubt(plan, phase_named(plan, phase), "%s is not probed: %s", name, reason);
+}
+
+static void add_function(struct plan *plan, const struct candidate *candidate, uint64_t address)
+{
+    struct probed_file *file = candidate->file;
+    struct probed_function *function = map_get(&file->by_address, address);
+
+    if (!function) {
+        const struct body *body = code_body(file->code, address);
+        AUTO_FREE char *refusal = function_refusal(plan, file, body);
+
+        if (refusal) {
+            refuse(plan, candidate, refusal);
+            return;
+        }
+        function = xcalloc(1, sizeof(*function));
+        function->body = body;
+        function->name = text_printable(candidate->name);
+        function->family = candidate->family;
+        vec_push(&file->functions, function);
+        map_put(&file->by_address, address)->pointer = function;
+        plan->functions++;
+    }
+
+    uint32_t phase =
+        phase_named(plan, candidate->request->name ? candidate->request->name : candidate->name);
+
+    candidate->request->accepted++;
+    vec_each (known, &function->phases) {
+        if (*known == phase)
+            return;
+    }
+    vec_push(&function->phases, phase);
+}
+
+static void add_match(struct plan *plan, struct phase_request *request, struct probed_file *file,
+                      const struct match *match)
+{
+    AUTO_FREE char *name = pattern_match_name(request->pattern, match);
+    const struct candidate candidate = {request, file, match->function->address, name};
+    AUTO_VEC function_vec implementations = {0};
+
+    if (!(match->function->flags & FUNCTION_IFUNC)) {
+        add_function(plan, &candidate, match->function->address);
+        return;
+    }
+
+    AUTO(error) error = ifunc_implementations(file->object, match->function, &implementations);
+
+    if (error) {
+        refuse(plan, &candidate, error->message);
+        return;
+    }
+    vec_each (implementation, &implementations)
+        add_function(plan, &candidate, (*implementation)->address);
+}
+
+static void mention_inlining(struct plan *plan, const struct phase_request *request,
+                             struct object *object, const match_vec *matches)
+{
+    if (!matches->len || matches->len > MAX_MATCHES_FOR_DWARF)
+        return;
+
+    struct inlined_copies copies = object_inlined_copies(object, request->pattern, matches);
+
+    if (!copies.count)
+        return;
+
+    AUTO_FREE char *text = text_printable(request->text);
+    AUTO_FREE char *fact =
+        xasprintf("%s is also inlined in %s%" PRIu64 " place%s, where no probe sees it", text,
+                  copies.complete ? "" : "at least ", copies.count, copies.count == 1 ? "" : "s");
+
+    warn_user(plan->warnings, "%s; mark it noinline to count every call", fact);
+    vec_each (match, matches) {
+        AUTO_FREE char *name = pattern_match_name(request->pattern, match);
+
+        plan_doubt(plan, phase_named(plan, request->name ? request->name : name), "%s", fact);
+    }
+}
+
+static void search_new_objects(struct plan *plan)
+{
+    while (plan->files.len < plan->objects.len) {
+        struct probed_file *file = xcalloc(1, sizeof(*file));
+
+        file->object = plan->objects.items[plan->files.len];
+        file->code = code_new(file->object);
+        vec_push(&plan->files, file);
+        vec_each (request, &plan->requests) {
+            AUTO_VEC match_vec matches = {0};
+
+            pattern_find(request->pattern, file->object, &matches);
+            request->matches += matches.len;
+            vec_each (match, &matches)
+                add_match(plan, request, file, match);
+            mention_inlining(plan, request, file->object, &matches);
+        }
+    }
+}
+
+void plan_add_object(struct plan *plan, struct object *object)
+{
+    object_vec_add(&plan->objects, object);
+    search_new_objects(plan);
+}
+
+/* The '=' that ends NAME, or NULL. That of a C++ operator doesn't. */
+static const char *name_end(const char *text)
+{
+    static const char keyword[] = "operator";
+    const char *equals = strchr(text, '=');
+    const char *before = equals;
+
+    while (before && before > text && strchr("+-*/%^&|<>! ", before[-1]))
+        before--;
+    if (before && (size_t)(before - text) >= strlen(keyword) &&
+        !strncmp(before - strlen(keyword), keyword, strlen(keyword)))
+        return NULL;
+    return equals;
+}
+
+static struct error *add_request(struct plan *plan, const char *text)
+{
+    const char *equals = name_end(text);
+    struct phase_request request = {.text = equals ? equals + 1 : text};
+
+    if (equals == text || !*request.text) {
+        AUTO_FREE char *shown = text_printable(text);
+
+        return error_of(ERROR_USAGE, "--phase '%s' lacks a %s; write PATTERN or NAME=PATTERN",
+                        shown, equals == text ? "name" : "pattern");
+    }
+    TRY(pattern_new(request.text, plan->options->regex, &request.pattern));
+    request.name = equals ? xmemdup(text, (size_t)(equals - text)) : NULL;
+    vec_push(&plan->requests, request);
+    return NULL;
+}
+
+static struct error *open_objects(struct plan *plan, const struct target *target)
+{
+    if (target->kind == TARGET_COMMAND)
+        TRY(program_objects(target->executable, target->environment, plan->warnings,
+                            &plan->objects));
+    for (size_t i = 0; target->kind == TARGET_PROCESSES && i < target->pids.len; i++)
+        TRY(process_objects((pid_t)target->pids.items[i], plan->warnings, &plan->objects));
+    vec_each (path, &plan->options->files) {
+        struct object *object = NULL;
+
+        TRY(object_open(*path, &object));
+        object_vec_add(&plan->objects, object);
+    }
+    if (!plan->objects.len)
+        return error_of(ERROR_USAGE, "there is no program to look for --phase in; name the program "
+                                     "or library with --in FILE");
+    return NULL;
+}
+
+static struct error *check_matches(const struct plan *plan)
+{
+    vec_each (request, &plan->requests) {
+        if (!request->matches)
+            return pattern_not_found(request->pattern, plan->objects.items, plan->objects.len);
+    }
+    if (plan->refusals > MAX_REFUSALS_TOLD)
+        warn_user(plan->warnings, "skipping %zu more functions that can't be probed safely",
+                  plan->refusals - MAX_REFUSALS_TOLD);
+    if (!plan->functions)
+        return error_new("no function that --phase matches can be probed safely; choose one that "
+                         "calls it, or that it calls");
+    return NULL;
+}
+
+struct error *plan_new(const struct probe_options *options, const struct target *target,
+                       const struct warnings *warnings, struct plan **out)
+{
+    AUTO(plan) plan = xcalloc(1, sizeof(*plan));
+
+    plan->options = options;
+    plan->warnings = warnings;
+    vec_each (text, &options->phases)
+        TRY(add_request(plan, *text));
+    if (plan->requests.len) {
+        TRY(open_objects(plan, target));
+        search_new_objects(plan);
+        TRY(check_matches(plan));
+    }
+    *out = TAKE(plan);
+    return NULL;
+}
+
+static void file_free(struct probed_file *file)
+{
+    vec_each (function, &file->functions) {
+        free((*function)->name);
+        vec_free(&(*function)->phases);
+        free(*function);
+    }
+    vec_free(&file->functions);
+    map_free(&file->by_address);
+    code_free(file->code);
+    free(file);
+}
+
+void plan_free(struct plan *plan)
+{
+    if (!plan)
+        return;
+    vec_each (request, &plan->requests) {
+        free(request->name);
+        pattern_free(request->pattern);
+    }
+    vec_each (file, &plan->files)
+        file_free(*file);
+    vec_each (doubt, &plan->doubts)
+        free(doubt->reason);
+    vec_free(&plan->requests);
+    vec_free(&plan->files);
+    vec_free(&plan->doubts);
+    object_vec_free(&plan->objects);
+    intern_free(&plan->phases);
+    free(plan);
+}

@@ -1,0 +1,233 @@
+#include "record/sites.h"
+
+#include "probes_raw.h"
+#include "symbols/functions.h"
+
+enum {
+    MAX_FUNCTIONS_OF_SMALL_SET = 256,
+    /* A function with more callers is likely hot, and a probe on its return slows them all. */
+    MAX_CALLERS_OF_FOLLOWED = 16,
+    MAX_FOLLOWED_DEPTH = 16,
+    MAX_ARRIVALS = 64,
+};
+
+/* What became of a body whose exits were considered. */
+enum coverage {
+    NOT_COVERED = 1,
+    COVERED,
+    OPEN_ENDED, /* covered, but it may tail-call code that is not */
+};
+
+struct site *site_set_add(struct site_set *set, uint64_t address, enum site_role role)
+{
+    struct map_entry *entry = map_put(&set->by_address, address);
+
+    if (!entry->number) {
+        const struct function *function = object_function_at(set->file->object, address);
+
+        vec_push(&set->sites, (struct site){.address = address,
+                                            .set = set,
+                                            .go = function && function->flags & FUNCTION_GO});
+        entry->number = set->sites.len;
+    }
+    set->sites.items[entry->number - 1].roles |= role;
+    return &set->sites.items[entry->number - 1];
+}
+
+struct site *site_set_offer(struct site_set *set, uint64_t address, enum site_role role)
+{
+    struct x86_instruction instruction;
+
+    if (!map_find(&set->by_address, address)) {
+        if (!set->optional_left || !code_instruction(set->file->code, address, &instruction) ||
+            instruction.traits & X86_UNPROBEABLE)
+            return NULL;
+        set->optional_left--;
+    }
+    return site_set_add(set, address, role);
+}
+
+bool site_set_is_small(const struct site_set *set)
+{
+    return set->file->functions.len <= MAX_FUNCTIONS_OF_SMALL_SET;
+}
+
+static void add_exit(struct site_set *set, const struct body *body, const struct code_exit *exit,
+                     bool followed)
+{
+    struct site *site = site_set_add(set, exit->instruction.address, SITE_EXIT);
+
+    site->exit = exit;
+    site->body = body;
+    site->followed |= followed;
+}
+
+static bool worth_following(struct site_set *set, const struct body *body,
+                            const struct code_exit *jump)
+{
+    struct probed_file *file = set->file;
+
+    if (jump->instruction.traits & X86_INDIRECT ||
+        (!object_function_at(file->object, jump->target) &&
+         code_callee_name(file->code, jump->target)))
+        return false;
+    return !jump->tail || jump->kind == EXIT_FALL || !site_set_is_small(set) ||
+           map_find(&file->by_address, jump->target) ||
+           code_count_calls(file->code, jump->target) <= MAX_CALLERS_OF_FOLLOWED ||
+           !code_count_calls(file->code, body->address);
+}
+
+/* The walk along the jumps that lead out of the probed functions. */
+struct walk {
+    struct site_set *set;
+    struct map coverage; /* by a body's address */
+    unsigned depth;
+};
+
+static enum coverage cover(struct walk *walk, const struct body *body);
+
+// NOLINTNEXTLINE(misc-no-recursion)
+static bool cover_exit(struct walk *walk, const struct body *body, const struct code_exit *exit)
+{
+    struct site_set *set = walk->set;
+
+    if (exit->kind != EXIT_JUMP && exit->kind != EXIT_FALL) {
+        if (!(exit->instruction.traits & X86_UNPROBEABLE))
+            add_exit(set, body, exit, false);
+        return exit->kind != EXIT_INDIRECT;
+    }
+
+    enum coverage beyond = walk->depth < MAX_FOLLOWED_DEPTH && worth_following(set, body, exit)
+                               ? cover(walk, code_body(set->file->code, exit->target))
+                               : NOT_COVERED;
+    /* A jump to another probed function must be told from a new call in the same place. */
+    bool matters = beyond == NOT_COVERED || map_find(&set->file->by_address, exit->target);
+
+    if (matters && exit->tail && !(exit->instruction.traits & X86_UNPROBEABLE))
+        add_exit(set, body, exit, beyond != NOT_COVERED);
+    return beyond == COVERED || (beyond == NOT_COVERED && !exit->tail);
+}
+
+/* Makes sites of the body's exits, and of those of the code that it jumps to. */
+// NOLINTNEXTLINE(misc-no-recursion)
+static enum coverage cover(struct walk *walk, const struct body *body)
+{
+    const struct map_entry *known = map_find(&walk->coverage, body->address);
+
+    if (known)
+        return (enum coverage)known->number;
+
+    AUTO_FREE char *refusal = body_refusal(body);
+    enum coverage coverage = refusal ? NOT_COVERED : COVERED;
+
+    map_put(&walk->coverage, body->address)->number = coverage;
+    if (refusal)
+        return coverage;
+    walk->depth++;
+    vec_each (exit, &body->exits) {
+        if (!cover_exit(walk, body, exit))
+            coverage = OPEN_ENDED;
+    }
+    walk->depth--;
+    map_put(&walk->coverage, body->address)->number = coverage;
+    return coverage;
+}
+
+/* A tail call that can't be followed ends where the function's callers carry on. */
+static void add_arrivals(struct site_set *set, const struct body *body)
+{
+    AUTO_VEC instruction_vec calls = {0};
+
+    code_find_calls(set->file->code, body->address, MAX_ARRIVALS, &calls);
+    vec_each (call, &calls) {
+        if (site_set_offer(set, x86_next(call), SITE_ARRIVAL))
+            map_put(&set->arrivals, (uint32_t)x86_next(call));
+    }
+}
+
+static bool takes_uretprobe(struct code *code, const struct body *body, enum probe_returns returns)
+{
+    if (returns == RETURNS_SITES || body->traits & BODY_GO || !body->bare_entry.address)
+        return false;
+    return returns == RETURNS_URETPROBE || code_is_harmless(code, body->address);
+}
+
+static void add_function(struct walk *walk, const struct probed_function *function,
+                         enum probe_returns returns)
+{
+    struct site_set *set = walk->set;
+    const struct body *body = function->body;
+    bool uretprobe = takes_uretprobe(set->file->code, body, returns);
+    struct code_entry entry = uretprobe ? body->bare_entry : body->entry;
+    struct site *site = site_set_add(set, entry.address, SITE_ENTRY);
+
+    site->function = function;
+    site->depth = entry.depth;
+    site->uretprobe = uretprobe;
+    if (!uretprobe) {
+        if (cover(walk, body) == OPEN_ENDED && site_set_is_small(set))
+            add_arrivals(set, body);
+        return;
+    }
+    vec_each (exit, &body->exits) {
+        if (exit->kind == EXIT_LOOP && !(exit->instruction.traits & X86_UNPROBEABLE))
+            add_exit(set, body, exit, false);
+    }
+}
+
+struct site_set *site_set_new(struct probed_file *file, const struct site_policy *policy)
+{
+    struct walk walk = {.set = xcalloc(1, sizeof(*walk.set))};
+
+    walk.set->file = file;
+    walk.set->optional_left = policy->optional_sites;
+    vec_each (function, &file->functions)
+        add_function(&walk, *function, policy->returns);
+    map_free(&walk.coverage);
+    return walk.set;
+}
+
+void site_set_free(struct site_set *set)
+{
+    if (!set)
+        return;
+    vec_free(&set->sites);
+    map_free(&set->by_address);
+    map_free(&set->arrivals);
+    free(set);
+}
+
+bool site_reads_target(const struct site *site)
+{
+    if (!site->exit || site->exit->kind != EXIT_INDIRECT)
+        return false;
+
+    const struct x86_operand *operand = &site->exit->instruction.operand;
+
+    return (operand->base != X86_NO_REGISTER || operand->index != X86_NO_REGISTER) &&
+           llabs(operand->displacement) < 1LL << (COOKIE_DISPLACEMENT_BITS - 1);
+}
+
+uint64_t site_cookie(const struct site *site, uint32_t number)
+{
+    union site_cookie cookie = {
+        .site = number,
+        .base = COOKIE_NO_REGISTER,
+        .index = COOKIE_NO_REGISTER,
+        .displacement = site->depth,
+    };
+
+    if (site->go)
+        cookie.goroutine =
+            site->roles & SITE_GO_RUN ? COOKIE_PASSED_GOROUTINE : COOKIE_RUNNING_GOROUTINE;
+    if (site_reads_target(site)) {
+        const struct x86_instruction *jump = &site->exit->instruction;
+
+        cookie.base = jump->operand.base;
+        cookie.index = jump->operand.index;
+        cookie.scale = jump->operand.scale;
+        cookie.displacement = jump->operand.displacement;
+        cookie.through_memory = !!(jump->traits & X86_MEMORY);
+    }
+    return cookie.bits;
+}

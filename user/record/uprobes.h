@@ -1,0 +1,68 @@
+/*
+ * Attaches any BPF program to offsets in a file: with uprobe_multi links where the kernel has them,
+ * and perf events otherwise. A probe may fire in other processes than the one asked for, so every
+ * program filters again.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "base/vec.h"
+
+struct bpf_program;
+
+enum uprobe_mechanism {
+    UPROBES_PERF_EVENTS,
+    UPROBES_MULTI,
+};
+
+enum {
+    /* The kernel takes about 0.1 s to detach each. */
+    UPROBES_MAX_PERF_EVENTS = 512,
+};
+
+/*
+ * The best one that can be limited to a process if `per_process`, found by trying.
+ * PHASESCOPE_UPROBES=perf in the environment chooses perf events.
+ */
+enum uprobe_mechanism uprobes_mechanism(bool per_process);
+
+/* Call before the program is loaded. From then on it suits only this mechanism. */
+void uprobes_prepare(struct bpf_program *program, enum uprobe_mechanism mechanism);
+
+struct uprobe {
+    uint64_t offset;    /* of an instruction's first byte, in the file */
+    uint64_t semaphore; /* the offset of a USDT semaphore, or 0 */
+    uint64_t cookie;    /* for bpf_get_attach_cookie */
+    int refusal;        /* set by uprobes_attach: why the kernel refused this one, or 0 */
+};
+
+typedef VEC(struct uprobe) uprobe_vec;
+
+struct uprobe_request {
+    const struct bpf_program *program; /* prepared and loaded */
+    const char *path;
+    pid_t pid;      /* all threads of this process while its first one lives; 0 for every process */
+    bool on_return; /* uretprobes */
+};
+
+/* What is attached. A zeroed one is empty. */
+struct uprobe_links {
+    VEC(int) fds;
+    size_t perf_events;
+};
+
+/*
+ * Attaches the probes in order. One that the kernel refuses gets its `refusal` set, and the rest
+ * are attached. A process that has gone is no error. After an error some may be attached.
+ */
+struct error *uprobes_attach(struct uprobe_links *links, const struct uprobe_request *request,
+                             uprobe_vec *probes);
+
+/* Fails, stating the limit, if `count` more would be too many perf events. */
+struct error *uprobes_check_room(const struct uprobe_links *links, enum uprobe_mechanism mechanism,
+                                 size_t count);
+
+void uprobes_detach(struct uprobe_links *links);
