@@ -29,6 +29,7 @@ _Static_assert(sizeof(struct raw_header) == 16, "no hidden padding");
 /* Two cache lines: other CPUs write only to the second. */
 struct cpu_state {
     __u64 last_switch;
+    __u64 arrived;     /* the task that it brought in */
     __u64 lost;        /* records that did not fit, ever */
     __u64 lost_probes; /* those of them that came from probes */
     __u64 first_lost;  /* when the first one since `lost_seen` was dropped */
@@ -39,7 +40,7 @@ struct cpu_state {
     __u8 softirq;      /* the soft interrupt being handled, plus 1 */
     __u8 in_timer;
     __u8 in_ipi;
-    __u8 unused[13];
+    __u8 unused[5];
 
     __u64 lost_seen; /* set by the recorder: `lost` when it last looked */
     __s32 queued;    /* target threads that wait for this CPU */

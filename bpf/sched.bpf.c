@@ -5,6 +5,46 @@
 __u32 processes_are_urgent;
 
 /*
+ * Some kernels don't report every switch. If the running thread is not the one that we last saw
+ * arrive, its own CPU time tells when it did, and the switch is sent late with that time.
+ */
+static __noinline void send_unseen_arrival(struct task_struct *task, struct cpu_state *cpu)
+{
+    struct thread_state *state = state_of(task);
+
+    if (!state || !state->id || !cpu->arrived || task->se.sum_exec_runtime == state->runtime)
+        return;
+
+    struct raw_switch record = {.header = header_now(RAW_SWITCH, 0), .next = state->id};
+    __u64 ran = task->se.sum_exec_runtime - state->runtime;
+
+    record.header.time = ran < record.header.time - cpu->last_switch ? record.header.time - ran
+                                                                     : cpu->last_switch + 1;
+    state->on_cpu = true;
+    set_queue(state, 0);
+    cpu->arrived = (__u64)task;
+    cpu->last_switch = record.header.time;
+    /* In this CPU's ring it would queue behind what the thread has done since. */
+    send_on(cpu, lifecycle_ring, &record.header, sizeof(record), false);
+}
+
+/* The scheduler's tick is among these timers, so a thread that came unseen is found within a tick.
+ */
+SEC("raw_tp/hrtimer_expire_exit")
+int on_hrtimer_expire_exit(void *arguments)
+{
+    struct cpu_state *cpu = cpu_state_of(bpf_get_smp_processor_id());
+    struct task_struct *current = bpf_get_current_task_btf();
+
+    if (!cpu)
+        return 0;
+    cpu->in_timer = false;
+    if (cpu->arrived != (__u64)current)
+        send_unseen_arrival(current, cpu);
+    return 0;
+}
+
+/*
  * Which interrupt a CPU is in. A wake-up from there has nothing to do with the current task, and
  * the preempt count that would tell is not readable on every kernel.
  */
@@ -22,12 +62,17 @@ ON_INTERRUPT(irq_handler_exit, irq, 0)
 ON_INTERRUPT(irq_handler_entry, irq, arguments[0] + 1)
 ON_INTERRUPT(softirq_exit, softirq, 0)
 ON_INTERRUPT(softirq_entry, softirq, arguments[0] + 1)
-ON_INTERRUPT(hrtimer_expire_exit, in_timer, false)
 ON_INTERRUPT(hrtimer_expire_entry, in_timer, true)
 ON_INTERRUPT(irq_work_exit, in_ipi, false)
 ON_INTERRUPT(irq_work_entry, in_ipi, true)
 ON_INTERRUPT(call_function_single_exit, in_ipi, false)
 ON_INTERRUPT(call_function_single_entry, in_ipi, true)
+
+/* Whether `last_switch` is when the task came. Before any switch it is 0, which is true enough. */
+static __always_inline bool saw_arrive(const struct cpu_state *cpu, struct task_struct *task)
+{
+    return !cpu->arrived || cpu->arrived == (__u64)task;
+}
 
 static __always_inline void describe_foreign_run(struct task_struct *task,
                                                  const struct cpu_state *cpu,
@@ -64,21 +109,26 @@ static __always_inline struct thread_state *member(struct task_struct *task, __u
 SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_struct *next)
 {
-    struct thread_state *out = member(prev, RAW_THREAD_ON_CPU);
-    struct thread_state *in = member(next, 0);
-    struct raw_switch record = {.header = header_now(RAW_SWITCH, 0)};
-    struct cpu_state *cpu = cpu_state_of(record.header.cpu);
+    struct cpu_state *cpu = cpu_state_of(bpf_get_smp_processor_id());
 
     if (!cpu)
         return 0;
+    if (cpu->arrived != (__u64)prev)
+        send_unseen_arrival(prev, cpu);
+
+    struct thread_state *out = member(prev, RAW_THREAD_ON_CPU);
+    struct thread_state *in = member(next, 0);
+    struct raw_switch record = {.header = header_now(RAW_SWITCH, 0)};
+
     if (out) {
         /* A task that is preempted on its way to sleep has set its state already. */
         record.wait.state = preempt ? 0 : prev->__state;
         record.header.thread = out->id;
         read_wait(prev, &record.wait);
         out->on_cpu = false;
+        out->runtime = prev->se.sum_exec_runtime;
         set_queue(out, record.wait.state ? 0 : record.header.cpu + 1);
-    } else if (cpu->wanted && prev->pid) {
+    } else if (cpu->wanted && prev->pid && saw_arrive(cpu, prev)) {
         send_foreign_run(prev, cpu, &record.header);
     }
     if (in) {
@@ -87,6 +137,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
         set_queue(in, 0);
     }
     cpu->wanted = cpu->queued > 0;
+    cpu->arrived = (__u64)next;
     cpu->last_switch = record.header.time;
     if (out || in)
         send_on(cpu, record.wait.state & RAW_TASK_DEAD ? lifecycle_ring : cpu->ring, &record.header,
@@ -292,8 +343,8 @@ static __always_inline struct thread_state *enrol(struct task_struct *task)
         state->awaits_exec = !state->id;
     else if (selection == SELECT_CGROUP && !is_in_cgroup(task))
         dismiss(state);
-    else
-        admit(state);
+    else if (admit(state))
+        state->runtime = task->se.sum_exec_runtime;
     return state;
 }
 
@@ -302,7 +353,7 @@ static __always_inline void scan_foreign(struct seq_file *out, struct task_struc
 {
     struct cpu_state *cpu = cpu_state_of(task_cpu(task));
 
-    if (!cpu || !cpu->wanted || !task_on_cpu(task))
+    if (!cpu || !cpu->wanted || !task_on_cpu(task) || !saw_arrive(cpu, task))
         return;
 
     struct raw_foreign_run record = {.header = header_now(RAW_FOREIGN_RUN, 0)};

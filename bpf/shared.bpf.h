@@ -17,6 +17,7 @@ struct thread_state {
     __u32 queued_on; /* the CPU, plus 1, whose `queued` counts it */
     __u64 affinity;  /* a digest of the last affinity that was sent */
     __u64 cgroups;   /* the css_set that membership was last decided for */
+    __u64 runtime;   /* the kernel's count of its CPU time when it last left a CPU */
     __u8 on_cpu;
     __u8 awaits_exec; /* our child: it joins the target when it execs */
 };

@@ -77,6 +77,7 @@ struct cgrp_cset_link {
 
 struct sched_entity {
     unsigned char sched_delayed;
+    __u64 sum_exec_runtime;
 };
 
 struct mm_struct {

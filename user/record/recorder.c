@@ -10,6 +10,8 @@
 #define DRAIN_PERIOD_NS (100 * NS_PER_MS)
 /* A parent hears of an exit just before the last switch; this is how long we wait for that. */
 #define EXIT_GRACE_NS (100 * NS_PER_MS)
+/* A switch that the kernel did not report is sent up to a tick late; this leaves it room. */
+#define LATE_RECORDS_NS (10 * NS_PER_MS)
 #define RETRY_NS (100 * NS_PER_US)
 
 struct recorder {
@@ -155,12 +157,12 @@ struct error *recorder_start(struct recorder *recorder)
     return NULL;
 }
 
-static struct error *catch_up(struct recorder *recorder)
+static struct error *catch_up(struct recorder *recorder, uint64_t lag)
 {
     uint64_t now = kernel_now(recorder->kernel);
 
     kernel_check_misses(recorder->kernel);
-    advance(recorder, now);
+    advance(recorder, now - lag);
     return recorder->needs_scan ? scan(recorder) : NULL;
 }
 
@@ -175,12 +177,13 @@ struct error *recorder_poll(struct recorder *recorder, int wake_fd, uint64_t lim
             recorder->options.target->kind == TARGET_COMMAND ? now + interval : now;
     if (interval)
         wait = min_u64(wait, max_u64(recorder->next_sample, now) - now);
-    rings_wait(kernel_rings(recorder->kernel), wake_fd, wait);
-    TRY(catch_up(recorder));
 
+    bool urgent = rings_wait(kernel_rings(recorder->kernel), wake_fd, wait);
+
+    TRY(catch_up(recorder, urgent ? 0 : LATE_RECORDS_NS));
     now = kernel_now(recorder->kernel);
     if (interval && now >= recorder->next_sample) {
-        translator_sample(recorder->translator);
+        translator_sample(recorder->translator, now);
         recorder->next_sample += ((now - recorder->next_sample) / interval + 1) * interval;
     }
     return NULL;
@@ -201,16 +204,16 @@ struct error *recorder_stop(struct recorder *recorder)
     uint64_t deadline = kernel_now(recorder->kernel) + EXIT_GRACE_NS;
     bool is_command = recorder->options.target->kind == TARGET_COMMAND;
 
-    TRY(catch_up(recorder));
+    TRY(catch_up(recorder, 0));
     while (
         (recorder->stalled || (is_command && translator_exiting_threads(recorder->translator))) &&
         kernel_now(recorder->kernel) < deadline) {
         rings_wait(kernel_rings(recorder->kernel), -1, RETRY_NS);
-        TRY(catch_up(recorder));
+        TRY(catch_up(recorder, 0));
     }
     if (recorder_live_threads(recorder)) {
         if (recorder->options.interval_ns)
-            translator_sample(recorder->translator);
+            translator_sample(recorder->translator, kernel_now(recorder->kernel));
         TRY(scan(recorder));
     }
     probes_finish(recorder->probes, recorder_time(recorder));

@@ -112,15 +112,15 @@ int rings_fd(const struct rings *rings, uint32_t index)
     return rings->rings[index].fd;
 }
 
-void rings_wait(struct rings *rings, int wake_fd, uint64_t limit_ns)
+bool rings_wait(struct rings *rings, int wake_fd, uint64_t limit_ns)
 {
     struct pollfd waits[] = {{.fd = rings->epoll, .events = POLLIN},
                              {.fd = wake_fd, .events = POLLIN}};
     struct timespec limit = {(time_t)(limit_ns / NS_PER_S), (long)(limit_ns % NS_PER_S)};
     struct epoll_event edges[128];
 
-    if (ppoll(waits, ARRAY_LEN(waits), &limit, NULL) > 0 && waits[0].revents)
-        epoll_wait(rings->epoll, edges, ARRAY_LEN(edges), 0);
+    return ppoll(waits, ARRAY_LEN(waits), &limit, NULL) > 0 && waits[0].revents &&
+           epoll_wait(rings->epoll, edges, ARRAY_LEN(edges), 0) > 0;
 }
 
 static uint32_t stride(uint32_t size)

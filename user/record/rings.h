@@ -16,8 +16,8 @@ DEFINE_AUTO(rings)
 
 int rings_fd(const struct rings *rings, uint32_t index);
 
-/* Waits until a BPF program wakes us, `wake_fd` (unless -1) is readable, or the time is up. */
-void rings_wait(struct rings *rings, int wake_fd, uint64_t limit_ns);
+/* Waits until a BPF program wakes us (true), `wake_fd` (unless -1) is readable, or time is up. */
+bool rings_wait(struct rings *rings, int wake_fd, uint64_t limit_ns);
 
 /* The record stays valid for the call. */
 typedef void record_handler(void *context, const struct raw_header *record, size_t size);

@@ -27,9 +27,37 @@ struct translator {
     uint64_t origin; /* kernel time */
     uint64_t now;    /* trace time */
 
+    VEC(struct event) held; /* counters that are ahead of `now`, with their texts owned */
+
     uint64_t online[RAW_AFFINITY_WORDS];
     uint64_t online_expires;
 };
+
+static void hold_if_early(void *context, const struct event *event)
+{
+    struct translator *translator = context;
+
+    if (event->time <= translator->now) {
+        emit_event(&translator->sink, event);
+        return;
+    }
+    vec_push(&translator->held, *event);
+    vec_last(&translator->held)->text = xmemdup(event->text, event->text_size);
+}
+
+static void release_held(struct translator *translator)
+{
+    size_t due = 0;
+
+    for (; due < translator->held.len && translator->held.items[due].time <= translator->now;
+         due++) {
+        emit_event(&translator->sink, &translator->held.items[due]);
+        free((char *)translator->held.items[due].text);
+    }
+    translator->held.len -= due;
+    memmove(translator->held.items, translator->held.items + due,
+            translator->held.len * sizeof(struct event));
+}
 
 struct translator *translator_new(const struct event_sink *sink, struct kernel *kernel,
                                   struct probes *probes, bool ends_with_target)
@@ -38,7 +66,9 @@ struct translator *translator_new(const struct event_sink *sink, struct kernel *
 
     translator->sink = *sink;
     translator->probes = probes;
-    translator->roll = (struct roll){.sink = &translator->sink, .usage = processes_new(sink)};
+    translator->roll =
+        (struct roll){.sink = &translator->sink,
+                      .usage = processes_new(&(struct event_sink){hold_if_early, translator})};
     translator->foreigners = (struct foreigners){.sink = &translator->sink, .kernel = kernel};
     translator->ends_with_target = ends_with_target;
     return translator;
@@ -48,6 +78,9 @@ void translator_free(struct translator *translator)
 {
     if (!translator)
         return;
+    vec_each (event, &translator->held)
+        free((char *)event->text);
+    vec_free(&translator->held);
     roll_free(&translator->roll);
     foreigners_free(&translator->foreigners);
     free(translator);
@@ -68,6 +101,8 @@ static void move_to(struct translator *translator, uint64_t kernel_time)
 {
     if (kernel_time > translator->origin + translator->now)
         translator->now = kernel_time - translator->origin;
+    if (translator->held.len && translator->held.items[0].time <= translator->now)
+        release_held(translator);
 }
 
 static void emit(struct translator *translator, struct event *event)
@@ -360,10 +395,10 @@ void translator_gap_end(struct translator *translator, uint64_t lost)
     emit(translator, &(struct event){.type = EVENT_GAP_END, .gap.lost = lost});
 }
 
-void translator_sample(struct translator *translator)
+void translator_sample(struct translator *translator, uint64_t kernel_time)
 {
     if (is_live(translator))
-        processes_sample(translator->roll.usage, translator->now);
+        processes_sample(translator->roll.usage, kernel_time - translator->origin);
 }
 
 uint64_t translator_time(const struct translator *translator)

@@ -35,8 +35,8 @@ void translator_reached(struct translator *translator, uint64_t kernel_time);
 void translator_gap_begin(struct translator *translator, bool probes_lost);
 void translator_gap_end(struct translator *translator, uint64_t lost);
 
-/* Emits the usage counters. */
-void translator_sample(struct translator *translator);
+/* Reads the usage counters, and emits them once the records have reached `kernel_time`. */
+void translator_sample(struct translator *translator, uint64_t kernel_time);
 
 /* The trace time reached. */
 uint64_t translator_time(const struct translator *translator);
