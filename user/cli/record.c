@@ -1,0 +1,243 @@
+/* phasescope record */
+#include "base/buffer.h"
+#include "base/shell.h"
+#include "base/units.h"
+#include "cli/launch.h"
+#include "cli/probe_options.h"
+#include "cli/recording.h"
+#include "record/procfs.h"
+
+#define FLUSH_INTERVAL_NS (500 * NS_PER_MS)
+
+enum {
+    TRACE_MODE = 0600,
+    SURVIVORS_NAMED = 8,
+};
+
+struct settings {
+    const char *output;
+    uint64_t duration_ns; /* 0 for no limit */
+    uint64_t interval_ns;
+    struct target_options target;
+    struct probe_options probes;
+    struct collection_options collection;
+};
+
+static struct error *option_time_limit(const char *text, void *field)
+{
+    TRY(parse_duration(text, field));
+    if (*(uint64_t *)field == 0)
+        return error_of(ERROR_USAGE, "0 would record nothing; leave it out for no limit");
+    return NULL;
+}
+
+static struct error *option_interval(const char *text, void *field)
+{
+    uint64_t *ns = field;
+
+    TRY(parse_duration(text, ns));
+    if (*ns && *ns < NS_PER_MS)
+        return error_of(ERROR_USAGE, "%s is too short; give 1ms or more, or 0 for no counters",
+                        text);
+    return NULL;
+}
+
+static struct error *option_output(const char *text, void *field)
+{
+    if (!*text || strcmp(text, "-") == 0)
+        return error_of(ERROR_USAGE,
+                        "'%s' names no file; give a path, such as run.pscope or /dev/stdout", text);
+    return option_text(text, field);
+}
+
+static const struct cli_option options[] = {
+    {"output", 'o', "TRACE",
+     "the file to write (trace.pscope); an existing one is kept as TRACE.old", option_output,
+     offsetof(struct settings, output)},
+    {"duration", 'd', "DURATION", "stop after this long, such as 250ms, 1.5s or 2m",
+     option_time_limit, offsetof(struct settings, duration_ns)},
+    {"interval", 0, "DURATION",
+     "the time between each process's CPU, memory and disk counters (100ms); 0 for none",
+     option_interval, offsetof(struct settings, interval_ns)},
+    {0},
+};
+
+static const struct option_group groups[] = {
+    {"Options", options, 0},
+    {"Target", target_option_table, offsetof(struct settings, target)},
+    {"Phases", probe_option_table, offsetof(struct settings, probes)},
+    {"Collection", collection_option_table, offsetof(struct settings, collection)},
+    {0},
+};
+
+/* In words, for the user and for the trace. */
+static char *describe_target(const struct launch *launch)
+{
+    const struct target *target = &launch->target;
+
+    if (target->kind == TARGET_COMMAND)
+        return xstrdup("command");
+    if (target->kind == TARGET_SYSTEM)
+        return xstrdup("the whole system");
+    if (target->kind == TARGET_CGROUP)
+        return xasprintf("cgroup %s", target->cgroup);
+    if (target->pids.len == 1)
+        return xasprintf("process %u", target->pids.items[0]);
+    return xasprintf("process %u and %zu more", target->pids.items[0], target->pids.len - 1);
+}
+
+static struct error *start(struct launch *launch, const struct settings *settings,
+                           struct recorder *recorder, struct recording *recording)
+{
+    struct event_sink sink = recording_sink(recording);
+    AUTO_FREE char *target = describe_target(launch);
+
+    /* Opening a pipe can wait for ever, so signals must still kill us there. */
+    TRY(recording_create(recording));
+    TRY(launch_catch_signals(launch));
+    emit_fact(&sink, "target", "%s", target);
+    if (launch->command.count) {
+        AUTO_FREE char *command = shell_join(launch->command.words);
+
+        emit_fact(&sink, "command", "%s", command);
+    }
+    TRY(recorder_start(recorder));
+    TRY(launch_release(launch));
+    if (settings->duration_ns)
+        launch->deadline =
+            min_u64(launch->deadline, monotonic_ns() + min_u64(settings->duration_ns, INT64_MAX));
+    recording_commit(recording);
+    if (launch->command.count)
+        return NULL;
+    if (settings->duration_ns)
+        say("recording %s for %s", target, format_duration(settings->duration_ns).text);
+    else
+        say("recording %s; press Ctrl-C to stop", target);
+    return NULL;
+}
+
+static struct error *follow(struct launch *launch, struct recorder *recorder,
+                            struct recording *recording)
+{
+    uint64_t flush_due = monotonic_ns() + FLUSH_INTERVAL_NS;
+
+    for (uint64_t left; (left = launch_poll(launch));) {
+        uint64_t now = monotonic_ns();
+
+        if (now >= flush_due) {
+            TRY(recording_flush(recording, recorder_time(recorder)));
+            flush_due = now + FLUSH_INTERVAL_NS;
+        }
+        TRY(recorder_poll(recorder, launch->wake_fd, min_u64(left, flush_due - now)));
+        if (launch->target.kind == TARGET_PROCESSES && recorder_time(recorder) > 0 &&
+            recorder_live_threads(recorder) == 0)
+            break;
+    }
+    return recorder_stop(recorder);
+}
+
+static void name_survivors(const struct recorder *recorder)
+{
+    AUTO_VEC u32_vec pids = recorder_survivors(recorder);
+    AUTO_VEC byte_vec names = {0};
+    size_t count = 0;
+
+    vec_each (pid, &pids) {
+        struct process_stat stat;
+
+        if (procfs_stat(*pid, &stat) && ++count <= SURVIVORS_NAMED)
+            buffer_printf(&names, "%s%s (%u)", count > 1 ? ", " : "", stat.name, *pid);
+    }
+    if (count > SURVIVORS_NAMED)
+        buffer_printf(&names, " and %zu more", count - SURVIVORS_NAMED);
+    if (count)
+        say("still running, and no longer recorded: %s", names.items);
+}
+
+static struct error *record_to_the_end(struct launch *launch, struct recorder *recorder,
+                                       struct recording *recording)
+{
+    struct event_sink sink = recording_sink(recording);
+    struct error *error = follow(launch, recorder, recording);
+
+    if (error) {
+        error_free(recording_flush(recording, recorder_time(recorder)));
+        return error;
+    }
+    if (launch->exit_status >= 0)
+        emit_fact(&sink, "exit_status", "%d", launch->exit_status);
+    TRY(recording_finish(recording));
+    recording_report(recording);
+    if (launch->command.count)
+        name_survivors(recorder);
+    return NULL;
+}
+
+static struct error *record(struct launch *launch, const struct settings *settings)
+{
+    TRY(launch_check(launch, &settings->target));
+
+    struct draft_options file = {launch->caller, settings->output, TRACE_MODE, .keep_old = true};
+
+    TRY(draft_check(&file));
+    TRY(launch_begin(launch));
+
+    AUTO(recording) recording = recording_new(&file);
+    AUTO(recorder) recorder = NULL;
+    struct recorder_options recorder_options = {
+        .target = &launch->target,
+        .probes = &settings->probes,
+        .interval_ns = settings->interval_ns,
+        .ring_bytes = settings->collection.ring_bytes,
+        .sink = recording_sink(recording),
+        .warnings = recording_warnings(recording),
+    };
+
+    TRY(recorder_open(&recorder_options, &recorder));
+    TRY(start(launch, settings, recorder, recording));
+
+    struct error *error = record_to_the_end(launch, recorder, recording);
+
+    /* If we left now, the shell would take the terminal away from the command. */
+    if (error && launch->command.count && launch_poll(launch)) {
+        say("recording stopped early; the command carries on");
+        recorder_free(TAKE(recorder));
+        launch_wait(launch);
+    }
+    return error;
+}
+
+static int run(int argc, char **argv)
+{
+    struct settings settings = {.output = "trace.pscope", .interval_ns = 100 * NS_PER_MS};
+    struct launch launch;
+    struct error *error = launch_parse(&launch, &record_command, argc, argv, &settings);
+    int status = launch_end(&launch, error ? error : record(&launch, &settings));
+
+    vec_free(&settings.target.pids);
+    probe_options_free(&settings.probes);
+    return status;
+}
+
+const struct command record_command = {
+    .name = "record",
+    .summary = "record a command, running processes, a cgroup or the whole system",
+    .usage = "[OPTIONS] (-- COMMAND... | -p PID | --cgroup PATH | -a)",
+    .description =
+        "Records which threads ran on which CPUs, why they waited, and in which phase.\n"
+        "It ends when the command or the processes exit, at -d, or on Ctrl-C. Ending only\n"
+        "detaches: it never kills anything.\n"
+        "\n"
+        "It needs root, or CAP_BPF and CAP_PERFMON. Under sudo, the command runs as you\n"
+        "and the trace is yours. Start it without sudo to keep your PATH and environment:\n"
+        "it offers to raise itself.\n"
+        "\n"
+        "The exit status is the command's; or 125 if recording failed, 126 if the command\n"
+        "cannot be run, and 127 if it was not found.\n"
+        "\n"
+        "  sudo phasescope record --phase deflate -- pigz -k big.tar\n"
+        "  sudo phasescope record -d 10s --children -p \"$(pgrep -o postgres)\"",
+    .groups = groups,
+    .runs_command = true,
+    .run = run,
+};
