@@ -1,0 +1,140 @@
+#include "report/functions.h"
+#include "base/units.h"
+#include "cli/reading.h"
+#include "symbols/loader.h"
+#include "symbols/mappings.h"
+#include "symbols/script.h"
+
+struct settings {
+    uint64_t pid;
+    bool libraries;
+    bool regex;
+    bool json;
+};
+
+static const struct cli_option options[] = {
+    {"pid", 'p', "PID", "look in the program and the libraries of this running process",
+     option_count, offsetof(struct settings, pid)},
+    {"libraries", 'l', NULL, "also look in the libraries that FILE loads, as record does",
+     option_flag, offsetof(struct settings, libraries)},
+    {"regex", 0, NULL, "read PATTERN as an extended regular expression", option_flag,
+     offsetof(struct settings, regex)},
+    JSON_OPTION(struct settings),
+    {0},
+};
+
+static struct error *open_objects(const struct settings *settings, const char *path,
+                                  object_vec *objects)
+{
+    AUTO_FREE char *program = NULL;
+    struct object *object;
+
+    if (settings->pid) {
+        TRY(process_objects((pid_t)settings->pid, &print_warnings, objects));
+        return objects->len ? NULL
+                            : error_new("none of that process's files is a readable x86-64 "
+                                        "program; name another process");
+    }
+    if (settings->libraries)
+        return program_objects(path, environ, &print_warnings, objects);
+    TRY(script_program(path, environ, &program));
+    TRY(object_open(program, &object));
+    object_vec_add(objects, object);
+    return NULL;
+}
+
+/* Only for an exact name: a glob nearly always takes in something that was inlined. */
+static void warn_of_inlining(const struct listing *listing, const object_vec *objects,
+                             const struct pattern *pattern)
+{
+    uint64_t copies = 0;
+    bool complete = true;
+
+    vec_each (object, objects) {
+        AUTO_VEC match_vec matches = {0};
+
+        vec_each (entry, &listing->functions)
+            if (entry->object == *object && entry->match.exact)
+                vec_push(&matches, entry->match);
+        if (!matches.len)
+            continue;
+
+        struct inlined_copies found = object_inlined_copies(*object, pattern, &matches);
+
+        copies += found.count;
+        complete = complete && found.complete;
+    }
+    if (copies)
+        warn_user(&print_warnings, "%s is also inlined in %s%s place%s, where no probe sees it",
+                  pattern_text(pattern), complete ? "" : "at least ", format_count(copies).text,
+                  plural(copies));
+}
+
+static struct error *nothing_matches(const object_vec *objects, const struct pattern *pattern)
+{
+    if (strncmp(pattern_text(pattern), "usdt:", 5) == 0)
+        return error_new("no USDT probe matches '%s'; the pattern 'usdt:*' lists any that exist",
+                         pattern_text(pattern));
+    return pattern_not_found(pattern, objects->items, objects->len);
+}
+
+static struct error *list_functions(int argc, char **argv)
+{
+    __attribute__((cleanup(object_vec_free))) object_vec objects = {0};
+    __attribute__((cleanup(listing_free))) struct listing listing = {0};
+    AUTO(pattern) pattern = NULL;
+    struct settings settings = {0};
+    struct operands operands;
+
+    TRY(command_parse(&functions_command, argc, argv, &settings, &operands));
+
+    int files = settings.pid ? 0 : 1;
+
+    if (operands.count < files)
+        return error_of(ERROR_USAGE, "nothing to look in; name a FILE, or a process with -p PID");
+    if (operands.count > files + 1)
+        return error_of(ERROR_USAGE,
+                        "'%s' is one word too many; give FILE or -p PID, and one "
+                        "PATTERN, in quotes",
+                        operands.words[files + 1]);
+
+    const char *text = operands.words[files];
+
+    TRY(pattern_new(text ? text : "*", text && settings.regex, &pattern));
+    TRY(open_objects(&settings, operands.words[0], &objects));
+    listing_fill(&listing, &objects, pattern, &print_warnings);
+    if (text && !listing.functions.len && !listing.probes.len)
+        return nothing_matches(&objects, pattern);
+    if (!text && object_is_stripped(objects.items[0]))
+        warn_user(&print_warnings,
+                  "%s is stripped, so only what it exports is listed; install its "
+                  "debug symbols, or use an unstripped build",
+                  object_info(objects.items[0])->path);
+    warn_of_inlining(&listing, &objects, pattern);
+
+    struct terminal terminal = find_terminal();
+
+    if (settings.json)
+        functions_write_json(&listing, &objects, stdout);
+    else
+        functions_print(&listing, &objects, &terminal, stdout);
+    return NULL;
+}
+
+static int run(int argc, char **argv)
+{
+    return conclude(list_functions(argc, argv));
+}
+
+const struct command functions_command = {
+    .name = "functions",
+    .summary = "list the functions, USDT probes and markers that can be probed",
+    .usage = "(FILE | -p PID) [PATTERN] [OPTIONS]",
+    .description =
+        "Lists what can be probed in a program, a library or a running process, under the\n"
+        "names that --phase takes. PATTERN is a name, readable or raw, or a glob such as\n"
+        "'parser::*' or 'usdt:*'. C++ and Rust names need no parameters, template\n"
+        "arguments or hashes.",
+    .groups = (const struct option_group[]){{"Options", options, 0}, {0}},
+    .run = run,
+};
