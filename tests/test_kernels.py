@@ -1,0 +1,156 @@
+"""The same binary on Linux 6.1 with 8 CPUs, where phases go through perf-event uprobes."""
+
+import itertools
+import json
+from collections import defaultdict
+
+from harness import in_guest
+
+STATES = ("running", "runnable", "blocked", "unknown")
+CREW = {f"crew-{number}" for number in range(8)}
+
+# A crew that sleeps until `release`, and a recorder in the background.
+ATTACHING = """
+mkfifo gate
+start_crew() { "$@" gate >crew.out & crew=$!; await grep -qs ready crew.out; }
+attach() {
+    phasescope record "$@" 2>record.err & recorder=$!
+    await sh -c "grep -qs ': recording ' record.err || ! kill -0 $recorder"
+}
+release() { : >gate; wait $crew; }
+trap 'cat record.err >&2' EXIT
+"""
+
+
+def names(trace):
+    return sorted(thread["name"] for thread in trace.summary()["threads"])
+
+
+def running_by_cpu(trace):
+    by_cpu = defaultdict(list)
+    for span in trace.csv():
+        if span["state"] == "running":
+            by_cpu[int(span["cpu"])].append(span)
+    return by_cpu
+
+
+def check_invariants(trace):
+    summary = trace.summary()
+    assert summary["complete"] and summary["lost_events"] == 0
+    assert summary["threads"]
+    for thread in summary["threads"]:
+        lifetime = thread["end_ns"] - thread["start_ns"]
+        assert sum(thread[f"{state}_ns"] for state in STATES) == lifetime, thread
+        assert thread["unknown_ns"] == 0, thread
+    for spans in running_by_cpu(trace).values():
+        spans.sort(key=lambda span: (int(span["start_ns"]), int(span["end_ns"])))
+        for earlier, later in itertools.pairwise(spans):
+            assert int(earlier["end_ns"]) <= int(later["start_ns"]), (earlier, later)
+
+
+@in_guest("uname -r; phasescope doctor --json >doctor.json")
+def test_doctor_finds_perf_uprobes_only(guest):
+    assert guest.text("stdout").startswith("6.1.")
+    report = json.loads(guest.text("doctor.json"))
+    assert report["can_record"]
+    status = {feature["name"]: feature["status"] for feature in report["features"]}
+    assert status["tp_btf"] == status["perf_uprobes"] == "ok"
+    assert status["uprobe_multi"] == "missing"
+
+
+PINNED = in_guest("PIN=1 phasescope record --phase crew_step -- crew 8 50", "crew")
+
+
+@PINNED
+def test_perf_event_probes_count_every_call(guest):
+    trace = guest.trace("trace.pscope")
+    assert trace.phase("crew_step")["calls"] == 8 * 50
+    instances = trace.csv("--table", "phases")
+    assert {instance["ending"] for instance in instances} == {"returned"}
+    assert sorted(instance["name"] for instance in instances) == sorted([*CREW] * 50)
+
+
+@PINNED
+def test_pinned_threads_are_seen_on_their_cpus(guest):
+    trace = guest.trace("trace.pscope")
+    check_invariants(trace)
+    assert trace.summary()["cpus"] == 8
+    places = {
+        (span["name"], cpu)
+        for cpu, spans in running_by_cpu(trace).items()
+        for span in spans
+        if span["phase"] == "crew_step" and span["role"] == "own"
+    }
+    assert places == {(f"crew-{cpu}", cpu) for cpu in range(8)}
+
+
+@in_guest("phasescope record -- sh -c 'crew 8 100 & crew 16 100; wait'", "crew")
+def test_invariants_hold_with_more_threads_than_cpus(guest):
+    trace = guest.trace("trace.pscope")
+    check_invariants(trace)
+    crew = [thread for thread in trace.summary()["threads"] if thread["name"].startswith("crew-")]
+    assert len(crew) == 24
+    assert sum(thread["migrations"] for thread in crew) > 0
+    assert set(running_by_cpu(trace)) == set(range(8))
+
+
+@in_guest(
+    ATTACHING
+    + """
+    start_crew crew 8 30
+    attach -p $crew --phase crew_step
+    crew 2 30
+    release
+    wait $recorder
+    """,
+    "crew",
+)
+def test_attaching_sees_existing_threads_and_no_other_process(guest):
+    trace = guest.trace("trace.pscope")
+    check_invariants(trace)
+    assert names(trace) == ["crew", *sorted(CREW)]
+    assert trace.phase("crew_step")["calls"] == 8 * 30
+
+
+@in_guest(
+    ATTACHING
+    + """
+    group=/sys/fs/cgroup/traced
+    mkdir -p $group/inner
+    enter='echo $$ >$0/cgroup.procs; exec "$@"'
+    start_crew sh -c "$enter" $group crew 2 30
+    attach --cgroup $group
+    crew 8 30
+    sh -c "$enter" $group/inner crew 3 30
+    release
+    kill $recorder
+    wait $recorder
+    """,
+    "crew",
+)
+def test_a_cgroup_has_its_members_and_newcomers_only(guest):
+    trace = guest.trace("trace.pscope")
+    check_invariants(trace)
+    assert names(trace) == ["crew", "crew", "crew-0", "crew-0", "crew-1", "crew-1", "crew-2"]
+
+
+@in_guest(
+    ATTACHING
+    + """
+    start_crew crew 2 30
+    attach -a
+    PIN=1 crew 8 30
+    release
+    kill $recorder
+    wait $recorder
+    """,
+    "crew",
+)
+def test_the_whole_system_has_old_new_and_kernel_threads(guest):
+    trace = guest.trace("trace.pscope")
+    check_invariants(trace)
+    threads = trace.summary()["threads"]
+    assert set(names(trace)) >= CREW | {"init", "kthreadd", "ksoftirqd/7"}
+    assert sum(thread["name"] == "crew-0" for thread in threads) == 2
+    assert all(thread["tid"] != 0 for thread in threads), "the idle tasks are not threads"
+    assert set(running_by_cpu(trace)) == set(range(8))
