@@ -39,10 +39,7 @@ PRINTF(2, 3) static void note(const struct page *page, const char *format, ...)
     AUTO_FREE char *text = xvasprintf(format, args);
     va_end(args);
 
-    AUTO_FREE char *shown = terminal_text(page->terminal, text, WIDEST_LINE);
-
-    fprintf(page->out, "%s%s%s\n", terminal_style(page->terminal, STYLE_DIM), shown,
-            terminal_style(page->terminal, STYLE_PLAIN));
+    terminal_paragraph(page->terminal, STYLE_DIM, text, page->out);
 }
 
 static void print_section(const struct page *page, struct table *table)
@@ -58,6 +55,7 @@ void summary_print_headline(const struct summary *summary, const struct terminal
     const struct scope *scope = &summary->reading->scope;
     const char *title = catalogue_fact(&summary->reading->catalogue, "command");
     uint64_t running = summary->times.state_ns[STATE_RUNNING];
+    AUTO_VEC byte_vec line = {0};
 
     if (!title)
         title = catalogue_fact(&summary->reading->catalogue, "target");
@@ -68,24 +66,24 @@ void summary_print_headline(const struct summary *summary, const struct terminal
                 terminal_style(terminal, STYLE_PLAIN));
     }
     if (summary->wall_ns < scope->trace_end) {
-        fprintf(out, "From %s to %s of %s", format_duration(scope->from).text,
+        buffer_printf(&line, "From %s to %s of %s", format_duration(scope->from).text,
                 format_duration(scope->to).text, format_duration(scope->trace_end).text);
         if (scope->windows.len > 1)
-            fprintf(out, ", in %s stretches", format_count(scope->windows.len).text);
-        fputs(":\n", out);
+            buffer_printf(&line, ", in %s stretches", format_count(scope->windows.len).text);
+        buffer_printf(&line, ": ");
     }
-    fprintf(out, "%s, %s thread%s", format_duration(summary->wall_ns).text,
+    buffer_printf(&line, "%s, %s thread%s", format_duration(summary->wall_ns).text,
             format_count(summary->threads.len).text, plural(summary->threads.len));
     if (summary->processes.len > 1)
-        fprintf(out, " in %s processes", format_count(summary->processes.len).text);
-    fprintf(out, ", %.2f of %u CPU%s busy on average (%.0f%%)\n",
+        buffer_printf(&line, " in %s processes", format_count(summary->processes.len).text);
+    buffer_printf(&line, ", %.2f of %u CPU%s busy on average (%.0f%%)",
             parallelism(running, summary->wall_ns), summary->cpus, plural(summary->cpus),
             percent(running, summary->wall_ns) / summary->cpus);
+    terminal_paragraph(terminal, "", line.items, out);
 }
 
 static void add_phase(struct table *table, const struct phase_total *phase)
 {
-    uint64_t cpu_ns = phase->own_cpu_ns + phase->helper_cpu_ns + phase->other_cpu_ns;
     AUTO_VEC byte_vec ends = {0};
 
     table_text(table, phase->name);
@@ -94,7 +92,7 @@ static void add_phase(struct table *table, const struct phase_total *phase)
     table_duration(table, phase->own_cpu_ns);
     table_duration(table, phase->helper_cpu_ns);
     table_duration(table, phase->other_cpu_ns);
-    table_printf(table, "%.2f", parallelism(cpu_ns, phase->wall_ns));
+    table_printf(table, "%.2f", phase_parallelism(phase));
     if (phase->unwound)
         buffer_printf(&ends, "%s unwound", format_count(phase->unwound).text);
     if (phase->cut)

@@ -81,3 +81,24 @@ char *terminal_text(const struct terminal *terminal, const char *text, size_t wi
     }
     return xasprintf("%.*s%s%s", (int)(head_end - whole), whole, dots, tail);
 }
+
+void terminal_paragraph(const struct terminal *terminal, const char *style, const char *text, FILE *out)
+{
+    AUTO_FREE char *copy = xstrdup(text);
+    size_t width = terminal->width ?: SIZE_MAX;
+    size_t column = 0;
+    char *rest;
+
+    fputs(terminal_style(terminal, style), out);
+    for (char *word = strtok_r(copy, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
+        AUTO_FREE char *shown = terminal_text(terminal, word, width);
+
+        if (column && column + 1 + text_columns(shown) > width) {
+            fputc('\n', out);
+            column = 0;
+        }
+        fprintf(out, "%s%s", column ? " " : "", shown);
+        column += (column > 0) + text_columns(shown);
+    }
+    fprintf(out, "%s\n", terminal_style(terminal, STYLE_PLAIN));
+}

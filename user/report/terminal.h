@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 struct terminal {
     unsigned width; /* in columns, or 0 if there is no limit */
@@ -21,6 +22,9 @@ char *terminal_text(const struct terminal *terminal, const char *text, size_t wi
 size_t text_columns(const char *text);
 /* For the same: steps over one character, and returns its columns, from 0 to 2. */
 unsigned text_step(const char **text);
+
+/* Prints any text in `style`, broken at spaces to fit the width, with a final newline. */
+void terminal_paragraph(const struct terminal *terminal, const char *style, const char *text, FILE *out);
 
 /* `escape` if there is colour, or else nothing. */
 static inline const char *terminal_style(const struct terminal *terminal, const char *escape)
