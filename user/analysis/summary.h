@@ -61,5 +61,6 @@ static inline double parallelism(uint64_t cpu_ns, uint64_t wall_ns)
 
 static inline double phase_parallelism(const struct phase_total *phase)
 {
-    return parallelism(phase->own_cpu_ns + phase->helper_cpu_ns + phase->other_cpu_ns, phase->wall_ns);
+    return parallelism(phase->own_cpu_ns + phase->helper_cpu_ns + phase->other_cpu_ns,
+                       phase->wall_ns);
 }

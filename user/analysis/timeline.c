@@ -62,9 +62,9 @@ static bool slice_next(struct slice *slice)
         const struct timeline_column *column = &timeline->columns[slice->next];
 
         slice->column = slice->next++;
-        slice->ns = scope_overlap(&timeline->summary->reading->scope,
-                                  max_u64(slice->start, column->start),
-                                  min_u64(slice->end, column[1].start));
+        slice->ns =
+            scope_overlap(&timeline->summary->reading->scope, max_u64(slice->start, column->start),
+                          min_u64(slice->end, column[1].start));
         if (slice->ns)
             return true;
     }
@@ -142,7 +142,8 @@ static void add_span(void *context, struct thread *thread, const struct span *sp
 
     if (!subject)
         return;
-    for (struct slice slice = slice_up(walk->timeline, span->start, span->end); slice_next(&slice);) {
+    for (struct slice slice = slice_up(walk->timeline, span->start, span->end);
+         slice_next(&slice);) {
         if (on_row)
             add_to_cpu(&walk->cpus.items[span->cpu], subject, &slice);
         if (!subject->cells)
@@ -174,7 +175,8 @@ static void phase_closed(void *context, struct thread *thread, const struct phas
     (void)thread;
     if (--state->open || !state->row)
         return;
-    for (struct slice slice = slice_up(walk->timeline, state->since, phase->end); slice_next(&slice);)
+    for (struct slice slice = slice_up(walk->timeline, state->since, phase->end);
+         slice_next(&slice);)
         state->row->open_ns[slice.column] += slice.ns;
 }
 

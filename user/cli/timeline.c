@@ -43,7 +43,8 @@ static struct error *print_timeline(int argc, char **argv)
 
     const struct timeline_limits *limits = settings.all ? &none : &usual;
 
-    terminal.width = (unsigned)min_u64(max_u64(settings.width, TIMELINE_MIN_WIDTH), TIMELINE_MAX_WIDTH);
+    terminal.width =
+        (unsigned)min_u64(max_u64(settings.width, TIMELINE_MIN_WIDTH), TIMELINE_MAX_WIDTH);
     TRY(timeline_build(reading, summary, timeline_columns(summary, limits, &terminal), limits,
                        &timeline));
     if (settings.json)

@@ -142,7 +142,7 @@ void print_axis(struct drawing *drawing)
     const struct timeline *timeline = drawing->timeline;
     uint64_t from = timeline->columns[0].start;
     uint64_t to = timeline->columns[timeline->count].start;
-    uint64_t per_column = min_u64((to - from) / timeline->count + 1, UINT64_MAX / 1000);
+    uint64_t per_column = min_u64(max_u64((to - from) / timeline->count, 1), UINT64_MAX / 1000);
     uint64_t step = round_step(per_column * TICK_SPACING);
     AUTO_FREE bool *ticks = xcalloc(timeline->count, sizeof(*ticks));
     size_t free_from = 0;
@@ -152,8 +152,9 @@ void print_axis(struct drawing *drawing)
         struct short_text label = format_tick(n * step, step, to);
 
         ticks[column] = true;
-        if (column >= free_from && draw_if_it_fits(drawing, column, timeline->count + FIGURE_WIDTH - column,
-                                                   label.text, (struct ink){0}))
+        if (column >= free_from &&
+            draw_if_it_fits(drawing, column, timeline->count + FIGURE_WIDTH - column, label.text,
+                            (struct ink){0}))
             free_from = column + strlen(label.text) + 1;
     }
     end_row(drawing, "");

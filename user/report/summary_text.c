@@ -67,18 +67,18 @@ void summary_print_headline(const struct summary *summary, const struct terminal
     }
     if (summary->wall_ns < scope->trace_end) {
         buffer_printf(&line, "From %s to %s of %s", format_duration(scope->from).text,
-                format_duration(scope->to).text, format_duration(scope->trace_end).text);
+                      format_duration(scope->to).text, format_duration(scope->trace_end).text);
         if (scope->windows.len > 1)
             buffer_printf(&line, ", in %s stretches", format_count(scope->windows.len).text);
         buffer_printf(&line, ": ");
     }
     buffer_printf(&line, "%s, %s thread%s", format_duration(summary->wall_ns).text,
-            format_count(summary->threads.len).text, plural(summary->threads.len));
+                  format_count(summary->threads.len).text, plural(summary->threads.len));
     if (summary->processes.len > 1)
         buffer_printf(&line, " in %s processes", format_count(summary->processes.len).text);
     buffer_printf(&line, ", %.2f of %u CPU%s busy on average (%.0f%%)",
-            parallelism(running, summary->wall_ns), summary->cpus, plural(summary->cpus),
-            percent(running, summary->wall_ns) / summary->cpus);
+                  parallelism(running, summary->wall_ns), summary->cpus, plural(summary->cpus),
+                  percent(running, summary->wall_ns) / summary->cpus);
     terminal_paragraph(terminal, "", line.items, out);
 }
 

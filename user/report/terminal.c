@@ -82,7 +82,8 @@ char *terminal_text(const struct terminal *terminal, const char *text, size_t wi
     return xasprintf("%.*s%s%s", (int)(head_end - whole), whole, dots, tail);
 }
 
-void terminal_paragraph(const struct terminal *terminal, const char *style, const char *text, FILE *out)
+void terminal_paragraph(const struct terminal *terminal, const char *style, const char *text,
+                        FILE *out)
 {
     AUTO_FREE char *copy = xstrdup(text);
     size_t width = terminal->width ?: SIZE_MAX;

@@ -24,7 +24,8 @@ size_t text_columns(const char *text);
 unsigned text_step(const char **text);
 
 /* Prints any text in `style`, broken at spaces to fit the width, with a final newline. */
-void terminal_paragraph(const struct terminal *terminal, const char *style, const char *text, FILE *out);
+void terminal_paragraph(const struct terminal *terminal, const char *style, const char *text,
+                        FILE *out);
 
 /* `escape` if there is colour, or else nothing. */
 static inline const char *terminal_style(const struct terminal *terminal, const char *escape)

@@ -2,12 +2,12 @@
 #include "report/timeline.h"
 
 /* A member of each of `cells`, as an array. */
-#define WRITE_SERIES(json, key, cells, count, member) \
-    do { \
-        json_array(json, key); \
-        for (size_t cell_ = 0; cell_ < (count); cell_++) \
+#define WRITE_SERIES(json, key, cells, count, member)     \
+    do {                                                  \
+        json_array(json, key);                            \
+        for (size_t cell_ = 0; cell_ < (count); cell_++)  \
             json_uint(json, NULL, (cells)[cell_].member); \
-        json_end_array(json); \
+        json_end_array(json);                             \
     } while (0)
 
 static const char *const state_keys[THREAD_STATES] = {"unknown_ns", "running_ns", "runnable_ns",

@@ -42,13 +42,12 @@ static size_t label_columns(const struct terminal *terminal, const char *text)
     return text_columns(shown);
 }
 
-size_t timeline_columns(const struct summary *summary, const struct timeline_limits *limits,
-                        const struct terminal *terminal)
+static size_t left_margin(const struct summary *summary, const struct thread_groups *groups,
+                          const struct terminal *terminal)
 {
-    AUTO_GROUPS struct thread_groups groups = group_threads(&summary->threads, limits->threads);
     size_t margin = 0;
 
-    vec_each (group, &groups.rows) {
+    vec_each (group, &groups->rows) {
         AUTO_FREE char *label = thread_label(group, terminal);
 
         margin = max_u64(margin, KEY_WIDTH + label_columns(terminal, label) + 1);
@@ -57,7 +56,15 @@ size_t timeline_columns(const struct summary *summary, const struct timeline_lim
         if (phase->wall_ns)
             margin = max_u64(margin, label_columns(terminal, phase->name) + 2);
     margin = min_u64(margin, min_u64(WIDEST_MARGIN, terminal->width / 4));
-    return terminal->width - max_u64(margin, NARROWEST_MARGIN) - FIGURE_WIDTH;
+    return max_u64(margin, NARROWEST_MARGIN);
+}
+
+size_t timeline_columns(const struct summary *summary, const struct timeline_limits *limits,
+                        const struct terminal *terminal)
+{
+    AUTO_GROUPS struct thread_groups groups = group_threads(&summary->threads, limits->threads);
+
+    return terminal->width - left_margin(summary, &groups, terminal) - FIGURE_WIDTH;
 }
 
 /* Draws line `line` of a stack of running, queued and unknown threads; `scale` is lines a CPU. */
@@ -96,7 +103,8 @@ static void print_activity(struct drawing *drawing)
         if (line + 1 == height)
             draw_label(drawing, 0, drawing->left > 14 ? "CPUs busy" : "busy", (struct ink){0});
         if (marked)
-            draw_label(drawing, drawing->left - 1 - strlen(mark.text), mark.text, (struct ink){GREY});
+            draw_label(drawing, drawing->left - 1 - strlen(mark.text), mark.text,
+                       (struct ink){GREY});
         for (size_t i = 0; i < timeline->count; i++)
             draw_activity(drawing, i, line, (double)height / top);
         end_row(drawing, "");
@@ -145,7 +153,8 @@ static void draw_shared_cpu(struct drawing *drawing, const struct cpu_row *row, 
     const struct timeline_column *column = &drawing->timeline->columns[i];
     const struct cpu_cell *cell = &row->cells[i];
     uint64_t capacity = column->length * row->cpus;
-    bool mostly_one = cell->longest && !cell->longest_is_foreign && cell->longest_ns > cell->running_ns / 4 * 3;
+    bool mostly_one =
+        cell->longest && !cell->longest_is_foreign && cell->longest_ns > cell->running_ns / 4 * 3;
 
     if (column->lost_ns > column->length / 2)
         draw_symbol(drawing, i, SYMBOL_UNKNOWN, 0);
@@ -213,7 +222,8 @@ static void label_waits(struct drawing *drawing, const struct thread_cell *cells
         enum wait_kind kind = clear_wait(drawing, cells, i);
 
         length = 1;
-        while (i + length < drawing->timeline->count && clear_wait(drawing, cells, i + length) == kind)
+        while (i + length < drawing->timeline->count &&
+               clear_wait(drawing, cells, i + length) == kind)
             length++;
         if (kind != WAIT_KINDS && length > 2)
             draw_if_it_fits(drawing, i + 1, length - 2, wait_kind_name(kind),
@@ -231,9 +241,11 @@ static void print_thread(struct drawing *drawing, size_t row)
     double peak = 1;
 
     for (size_t i = 0; i < timeline->count; i++)
-        peak = fmax(peak, parallelism(cells[i].state_ns[STATE_RUNNING], timeline->columns[i].length));
+        peak =
+            fmax(peak, parallelism(cells[i].state_ns[STATE_RUNNING], timeline->columns[i].length));
     draw_label(drawing, 0, row_key(row).text, (struct ink){BLACK, row_colour(row)});
-    draw_label(drawing, KEY_WIDTH, fits || group->threads > 1 ? label : group->first->name, (struct ink){0});
+    draw_label(drawing, KEY_WIDTH, fits || group->threads > 1 ? label : group->first->name,
+               (struct ink){0});
     for (size_t i = 0; i < timeline->count; i++) {
         uint64_t length = timeline->columns[i].length;
         enum symbol symbol = thread_symbol(&cells[i], length);
@@ -295,7 +307,7 @@ void timeline_print(const struct timeline *timeline, const struct terminal *term
         .terminal = terminal,
         .out = out,
         .canvas = canvas_new(terminal, terminal->width),
-        .left = terminal->width - FIGURE_WIDTH - timeline->count,
+        .left = left_margin(timeline->summary, &timeline->groups, terminal),
     };
 
     summary_print_headline(timeline->summary, terminal, out);
