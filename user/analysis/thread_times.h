@@ -20,7 +20,9 @@ static inline uint64_t thread_times_count(struct thread_times *times, const stru
     times->state_ns[span->state] += length;
     if (span->state == STATE_BLOCKED)
         times->wait_ns[span->wait.kind] += length;
-    if ((span->flags & SPAN_SWITCHED) && scope_has_time(scope, span->end)) {
+    /* A switch counts with the last nanosecond of the run that it ends. */
+    if ((span->flags & SPAN_SWITCHED) &&
+        scope_has_time(scope, span->end - (span->end > span->start))) {
         times->switches++;
         times->preemptions += span->departure == DEPART_PREEMPTED;
     }
