@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import PHASESCOPE, Trace, need, run, wait_until
+from harness import PHASESCOPE, Trace, need, only, run, wait_until
 from terminal import Terminal
 
 pytestmark = [pytest.mark.bpf, pytest.mark.root]
@@ -24,6 +24,7 @@ EXTRA_GROUP = 54321
 CAP_PERFMON, CAP_BPF = 38, 39
 NO_CAPABILITIES = [f"Cap{kind}:\t{0:016x}" for kind in ("Inh", "Prm", "Eff", "Amb")]
 SESAME = "$5$test$XWiI1iWOXpYXhqRTQdVhgUNYwuD85OfrYfnuo3jV/h0"  # the hash of "sesame"
+GRANT = ["--inh-caps=+bpf,+perfmon", "--ambient-caps=+bpf,+perfmon"]
 OFFER = "[Y/n] "
 TRACE = Path("trace.pscope")
 
@@ -115,8 +116,7 @@ def test_without_privileges_or_a_terminal(binary):
 
 
 def test_ambient_capabilities_suffice_and_are_not_passed_on(binary):
-    grant = ["--inh-caps=+bpf,+perfmon", "--ambient-caps=+bpf,+perfmon"]
-    result = run(*AS_NOBODY, *grant, binary, "record", "cat", "/proc/self/status")
+    result = run(*AS_NOBODY, *GRANT, binary, "record", "cat", "/proc/self/status")
     assert {*NO_CAPABILITIES} <= {*result.stdout.splitlines()}
     assert_trace_is_nobodys()
     assert Trace(TRACE).thread("cat")["running_ns"] > 0
@@ -240,3 +240,13 @@ def test_a_command_outlives_sudo(binary, sudoer, raising):
         terminal.expect("status 0")
         Path("question").write_text("\n")
         wait_until(Path("alive").exists)
+
+
+def test_phases_need_no_more_than_the_capabilities(binary, compile_program):
+    features = json.loads(run(binary, "doctor", "--json").stdout)["features"]
+    if only(features, "uprobe_multi")["status"] != "ok":
+        pytest.skip("without uprobe_multi, phases need root")
+    source = "void step(void) {} int main(void) { step(); step(); step(); }"
+    program = shutil.copy(compile_program(source, "-O0"), ".")
+    run(*AS_NOBODY, *GRANT, binary, "record", "--phase", "step", program)
+    assert Trace(TRACE).phase("step")["calls"] == 3

@@ -283,3 +283,16 @@ def test_the_facts_are_stored(record):
     assert summary["kernel"] == os.uname().release
     assert summary["cpus"] == len(os.sched_getaffinity(0))
     assert summary["recorder_cpu_ns"] > 0
+
+
+@bpf
+def test_losses_are_reported_with_the_fix(spawn):
+    busy = "echo ready; read x; for i in $(seq 100); do /bin/true; done; echo done; read x; true"
+    recorder = spawn(PHASESCOPE, "record", "--buffer", "4K", "sh", "-c", busy)
+    recorder.send_signal(signal.SIGSTOP)
+    recorder.send()
+    recorder.wait_for("done")
+    recorder.send_signal(signal.SIGCONT)
+    _, said = recorder.communicate("\n")
+    lost = Trace(TRACE).summary()["lost_events"]
+    assert lost > 100 and f"{lost:,} events lost" in said and "--buffer" in said
