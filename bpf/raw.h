@@ -13,7 +13,9 @@
 /* Each BPF object numbers its records within its own range. */
 enum raw_type_range {
     RAW_FIRST_SCHED = 1,
-    RAW_FIRST_PROBE = 32,
+    RAW_FIRST_PROBE = 32, /* if one from here to RAW_LAST_PROBE is lost, phases are cut */
+    RAW_FIRST_MARKER = 40,
+    RAW_FIRST_CUE = 56,
     RAW_LAST_PROBE = 63,
 };
 

@@ -16,7 +16,7 @@
 
 struct recorder {
     struct recorder_options options;
-    struct probes *probes;
+    struct sources *sources;
     struct kernel *kernel;
     struct translator *translator;
 
@@ -34,9 +34,9 @@ struct error *recorder_open(const struct recorder_options *options, struct recor
     recorder->options = *options;
     features_quiet_libbpf();
     TRY(features_require_basics());
-    TRY(probes_plan(options->probes, options->target, options->warnings, &recorder->probes));
     TRY(kernel_open(options->target, options->ring_bytes, &recorder->kernel));
-    TRY(probes_attach(recorder->probes, recorder->kernel));
+    TRY(sources_open(&(struct source_setup){&recorder->options, recorder->kernel},
+                     &recorder->sources));
     TRY(kernel_attach(recorder->kernel));
     *out = TAKE(recorder);
     return NULL;
@@ -47,7 +47,7 @@ void recorder_free(struct recorder *recorder)
     if (!recorder)
         return;
     translator_free(recorder->translator);
-    probes_free(recorder->probes);
+    sources_free(recorder->sources);
     kernel_free(recorder->kernel);
     free(recorder);
 }
@@ -140,11 +140,11 @@ struct error *recorder_start(struct recorder *recorder)
     AUTO_VEC byte_vec enrolled = {0};
     AUTO_VEC byte_vec states = {0};
 
-    recorder->translator = translator_new(sink, recorder->kernel, recorder->probes,
+    recorder->translator = translator_new(sink, recorder->kernel, recorder->sources,
                                           kind == TARGET_COMMAND || kind == TARGET_PROCESSES);
     machine_describe(sink);
     wait_emit_names(sink);
-    probes_start(recorder->probes, sink);
+    sources_start(recorder->sources, sink);
     TRY(kernel_scan(recorder->kernel, &enrolled));
     if (kind == TARGET_COMMAND)
         return NULL;
@@ -181,6 +181,7 @@ struct error *recorder_poll(struct recorder *recorder, int wake_fd, uint64_t lim
     bool urgent = rings_wait(kernel_rings(recorder->kernel), wake_fd, wait);
 
     TRY(catch_up(recorder, urgent ? 0 : LATE_RECORDS_NS));
+    sources_tick(recorder->sources, recorder_time(recorder));
     now = kernel_now(recorder->kernel);
     if (interval && now >= recorder->next_sample) {
         translator_sample(recorder->translator, now);
@@ -216,7 +217,7 @@ struct error *recorder_stop(struct recorder *recorder)
             translator_sample(recorder->translator, kernel_now(recorder->kernel));
         TRY(scan(recorder));
     }
-    probes_finish(recorder->probes, recorder_time(recorder));
+    sources_finish(recorder->sources, recorder_time(recorder));
     emit_event(&recorder->options.sink, &(struct event){recorder_time(recorder), EVENT_END});
     return NULL;
 }

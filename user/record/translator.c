@@ -17,7 +17,7 @@ enum softirq {
 
 struct translator {
     struct event_sink sink;
-    struct probes *probes;
+    struct sources *sources;
     struct roll roll;
     struct foreigners foreigners;
 
@@ -60,12 +60,12 @@ static void release_held(struct translator *translator)
 }
 
 struct translator *translator_new(const struct event_sink *sink, struct kernel *kernel,
-                                  struct probes *probes, bool ends_with_target)
+                                  struct sources *sources, bool ends_with_target)
 {
     struct translator *translator = xcalloc(1, sizeof(*translator));
 
     translator->sink = *sink;
-    translator->probes = probes;
+    translator->sources = sources;
     translator->roll =
         (struct roll){.sink = &translator->sink,
                       .usage = processes_new(&(struct event_sink){hold_if_early, translator})};
@@ -114,8 +114,8 @@ static void emit(struct translator *translator, struct event *event)
 /* `last` is the thread's final event. */
 static void end_thread(struct translator *translator, uint32_t thread, struct event *last)
 {
-    probes_notice(translator->probes,
-                  &(struct event){translator->now, EVENT_LEAVE, .about = {thread}});
+    sources_notice(translator->sources,
+                   &(struct event){translator->now, EVENT_LEAVE, .about = {thread}});
     emit(translator, last);
     roll_remove(&translator->roll, thread);
     /* While attaching, one process may go before the next is found. */
@@ -229,7 +229,7 @@ static void on_thread(struct translator *translator, const struct raw_thread *re
         event.thread.cpu = born ? record->task_cpu : 0;
         emit(translator, &event);
         roll_add(&translator->roll, record, translator->now);
-        probes_notice(translator->probes, &event);
+        sources_notice(translator->sources, &event);
     }
     if (fresh && !born)
         emit_state(translator, record);
@@ -246,7 +246,7 @@ static void on_exec(struct translator *translator, const struct raw_exec *record
 
     emit(translator, &event);
     roll_exec(&translator->roll, record, translator->now);
-    probes_notice(translator->probes, &event);
+    sources_notice(translator->sources, &event);
 }
 
 /* Reads a list like "0-3,8". If it can't, every CPU counts as online. */
@@ -346,9 +346,8 @@ void translator_record(void *context, const struct raw_header *record, size_t si
         break;
     default:
         /* A call from before the beginning would get a false start time. */
-        if (record->type >= RAW_FIRST_PROBE && record->type <= RAW_LAST_PROBE &&
-            record->time >= translator->origin)
-            probes_record(translator->probes, record, size, translator->now);
+        if (record->time >= translator->origin)
+            sources_record(translator->sources, record, size, translator->now);
     }
 }
 
@@ -387,7 +386,7 @@ void translator_gap_begin(struct translator *translator, bool probes_lost)
     struct event event = {.type = EVENT_GAP_BEGIN, .gap.flags = probes_lost ? GAP_PROBES : 0};
 
     emit(translator, &event);
-    probes_notice(translator->probes, &event);
+    sources_notice(translator->sources, &event);
 }
 
 void translator_gap_end(struct translator *translator, uint64_t lost)

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "record/kernel.h"
-#include "record/probes.h"
+#include "record/sources.h"
 #include "trace/event.h"
 
 struct translator;
 
-/* Borrows `kernel` and `probes`. With `ends_with_target`, the trace ends with its last thread. */
+/* Borrows `kernel` and `sources`. With `ends_with_target`, the trace ends with its last thread. */
 struct translator *translator_new(const struct event_sink *sink, struct kernel *kernel,
-                                  struct probes *probes, bool ends_with_target);
+                                  struct sources *sources, bool ends_with_target);
 void translator_free(struct translator *translator);
 DEFINE_AUTO(translator)
 

@@ -1,0 +1,45 @@
+/*
+ * A source adds events of its own to the scheduler's: function probes, markers, cues. Each has its
+ * own BPF object and range of record types, and is listed in sources.c.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "raw.h"
+#include "record/recorder.h"
+
+struct kernel;
+
+/* What these point to outlives the source. */
+struct source_setup {
+    const struct recorder_options *options;
+    struct kernel *kernel;
+};
+
+/* Only `open` and `free` are required. Times are trace times, and never go back. */
+struct source_type {
+    uint8_t first_record;
+    uint8_t last_record;
+
+    /* Loads and attaches, before a command runs. Leaves `self` NULL if there is nothing to do. */
+    struct error *(*open)(const struct source_setup *setup, void **self);
+    /* Detaches. */
+    void (*free)(void *self);
+
+    /*
+     * All the source's events go to `sink`, at the time of the call that causes them. It numbers
+     * its phases as it likes, from 1, and names each before its use: equal names become one phase.
+     */
+    void (*start)(void *self, const struct event_sink *sink);
+    void (*record)(void *self, const struct raw_header *record, size_t size, uint64_t time);
+    /*
+     * Told of EVENT_THREAD (target threads only), EVENT_EXEC and EVENT_GAP_BEGIN just after they
+     * are emitted, and of a thread's end, as EVENT_LEAVE, just before. The model closes the open
+     * phases of a thread that execs or ends, and all open phases at a gap with GAP_PROBES.
+     */
+    void (*notice)(void *self, const struct event *event);
+    /* After each emptying of the rings. */
+    void (*tick)(void *self, uint64_t time);
+    /* The recording ends. */
+    void (*finish)(void *self, uint64_t time);
+};

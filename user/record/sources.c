@@ -1,0 +1,120 @@
+#include "record/sources.h"
+
+#include "base/intern.h"
+
+static const struct source_type *const types[] = {
+    &probe_source,
+};
+
+struct source {
+    const struct source_type *type;
+    void *self;
+    struct sources *all;
+    u32_vec phases; /* the trace's number for each of its own */
+};
+
+struct sources {
+    VEC(struct source) open;
+    struct event_sink sink;
+    struct intern_table phase_names;
+};
+
+struct error *sources_open(const struct source_setup *setup, struct sources **out)
+{
+    AUTO(sources) sources = xcalloc(1, sizeof(*sources));
+
+    for (size_t i = 0; i < ARRAY_LEN(types); i++) {
+        void *self = NULL;
+
+        TRY(types[i]->open(setup, &self));
+        if (self)
+            vec_push(&sources->open, {types[i], self, sources});
+    }
+    *out = TAKE(sources);
+    return NULL;
+}
+
+void sources_free(struct sources *sources)
+{
+    if (!sources)
+        return;
+    vec_each (source, &sources->open) {
+        source->type->free(source->self);
+        vec_free(&source->phases);
+    }
+    vec_free(&sources->open);
+    intern_free(&sources->phase_names);
+    free(sources);
+}
+
+/* The field in which the event refers to a phase, or NULL. */
+static uint64_t *phase_field(struct event *event)
+{
+    switch (event->type) {
+    case EVENT_PHASE_BEGIN:
+    case EVENT_PHASE_END:
+        return &event->phase.phase;
+    case EVENT_INEXACT:
+        return &event->inexact.phase;
+    case EVENT_NAME:
+        return event->name.kind == NAME_PHASE ? &event->name.id : NULL;
+    default:
+        return NULL;
+    }
+}
+
+static void renumber(void *context, const struct event *given)
+{
+    struct source *source = context;
+    struct intern_table *names = &source->all->phase_names;
+    struct event event = *given;
+    uint64_t *phase = phase_field(&event);
+
+    if (phase && event.type == EVENT_NAME) {
+        size_t known = names->strings.len;
+
+        *vec_at(&source->phases, *phase) = intern(names, event.text, event.text_size);
+        if (names->strings.len == known)
+            return;
+    }
+    if (phase)
+        *phase = *vec_at(&source->phases, *phase);
+    emit_event(&source->all->sink, &event);
+}
+
+void sources_start(struct sources *sources, const struct event_sink *sink)
+{
+    sources->sink = *sink;
+    vec_each (source, &sources->open)
+        if (source->type->start)
+            source->type->start(source->self, &(struct event_sink){renumber, source});
+}
+
+void sources_record(struct sources *sources, const struct raw_header *record, size_t size,
+                    uint64_t time)
+{
+    vec_each (source, &sources->open)
+        if (record->type >= source->type->first_record && record->type <= source->type->last_record)
+            source->type->record(source->self, record, size, time);
+}
+
+void sources_notice(struct sources *sources, const struct event *event)
+{
+    vec_each (source, &sources->open)
+        if (source->type->notice)
+            source->type->notice(source->self, event);
+}
+
+void sources_tick(struct sources *sources, uint64_t time)
+{
+    vec_each (source, &sources->open)
+        if (source->type->tick)
+            source->type->tick(source->self, time);
+}
+
+void sources_finish(struct sources *sources, uint64_t time)
+{
+    vec_each (source, &sources->open)
+        if (source->type->finish)
+            source->type->finish(source->self, time);
+}

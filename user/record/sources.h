@@ -1,0 +1,19 @@
+/* All the sources of a recording, driven as one. The calls are those of struct source_type. */
+#pragma once
+
+#include "record/source.h"
+
+struct sources;
+
+struct error *sources_open(const struct source_setup *setup, struct sources **out);
+void sources_free(struct sources *sources);
+DEFINE_AUTO(sources)
+
+void sources_start(struct sources *sources, const struct event_sink *sink);
+void sources_record(struct sources *sources, const struct raw_header *record, size_t size,
+                    uint64_t time);
+void sources_notice(struct sources *sources, const struct event *event);
+void sources_tick(struct sources *sources, uint64_t time);
+void sources_finish(struct sources *sources, uint64_t time);
+
+extern const struct source_type probe_source;
