@@ -212,6 +212,16 @@ static void the_quietest_names_share_a_row(void **state)
     assert_int_equal(groups.rows.items[2].times.state_ns[STATE_RUNNING], 23 * 24 / 2);
 }
 
+static void a_numbered_name_is_not_its_stem(void **state)
+{
+    struct thread_total threads[] = {{1, .name = "cc"}, {2, .name = "cc1"}, {3, .name = "cc1"}};
+    AUTO_GROUPS struct thread_groups groups = group_threads(&(thread_total_vec){threads, 3}, 2);
+
+    (void)state;
+    assert_string_equal(groups.rows.items[0].name, "cc");
+    assert_string_equal(groups.rows.items[1].name, "cc1");
+}
+
 static void names_cannot_steer_the_terminal(void **state)
 {
     AUTO(story) story = lossy_story("\033[2J\xff\"日本</");
@@ -241,6 +251,7 @@ int main(void)
         cmocka_unit_test(losses_are_unknown_time_with_one_warning),
         cmocka_unit_test(thousands_of_threads_are_folded),
         cmocka_unit_test(the_quietest_names_share_a_row),
+        cmocka_unit_test(a_numbered_name_is_not_its_stem),
         cmocka_unit_test(names_cannot_steer_the_terminal),
     };
 

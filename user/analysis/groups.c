@@ -38,8 +38,13 @@ static size_t key_by_name(const thread_total_vec *threads, uint64_t *keys)
 {
     struct intern_table stems = {0};
 
-    for (size_t i = 0; i < threads->len; i++)
-        keys[i] = intern(&stems, threads->items[i].name, stem_length(threads->items[i].name));
+    for (size_t i = 0; i < threads->len; i++) {
+        const char *name = threads->items[i].name;
+        size_t length = stem_length(name);
+
+        /* With its NUL where no number follows, which keeps cc apart from cc1. */
+        keys[i] = intern(&stems, name, length + !name[length]);
+    }
 
     size_t count = stems.strings.len;
 

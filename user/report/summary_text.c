@@ -224,6 +224,13 @@ static void print_waits(const struct page *page)
     print_section(page, &table);
 }
 
+static int busiest_group_first(const void *left, const void *right)
+{
+    const struct thread_group *a = left, *b = right;
+
+    return COMPARE(b->times.state_ns[STATE_RUNNING], a->times.state_ns[STATE_RUNNING]);
+}
+
 static void print_competitors(const struct page *page)
 {
     static const struct column columns[] = {
@@ -232,6 +239,9 @@ static void print_competitors(const struct page *page)
         group_threads(&page->summary->competitors, row_limit(page, COMPETITOR_ROWS));
     struct table table = {columns};
 
+    if (groups.rows.len)
+        qsort(groups.rows.items, groups.rows.len - groups.has_rest, sizeof(struct thread_group),
+              busiest_group_first);
     vec_each (group, &groups.rows) {
         add_group_name(page, &table, group);
         table_duration(&table, group->times.state_ns[STATE_RUNNING]);
@@ -248,6 +258,13 @@ static int busiest_process_first(const void *left, const void *right)
                                           : COMPARE(a->process->pid, b->process->pid);
 }
 
+static const char *without_directory(const char *command)
+{
+    const char *slash = memrchr(command, '/', strcspn(command, " '"));
+
+    return slash ? slash + 1 : command;
+}
+
 static void add_process(struct table *table, const struct process_total *total)
 {
     const struct process *process = total->process;
@@ -262,7 +279,8 @@ static void add_process(struct table *table, const struct process_total *total)
             table_size(table, sizes[i]);
         else
             table_text(table, "");
-    table_text(table, process->command && *process->command ? process->command : total->name);
+    table_text(table, process->command && *process->command ? without_directory(process->command)
+                                                            : total->name);
 }
 
 static void print_processes(const struct page *page)

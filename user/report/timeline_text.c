@@ -75,7 +75,7 @@ static void draw_activity(struct drawing *drawing, size_t i, unsigned line, doub
     double queued = running + parallelism(column->state_ns[STATE_RUNNABLE], column->length) * scale;
     double unknown = queued + parallelism(column->state_ns[STATE_UNKNOWN], column->length) * scale;
 
-    if (running >= 0.5 || (running >= 1.0 / 16 && unknown < 1))
+    if (running >= 0.25 || (running >= 1.0 / 16 && (line == 0 || unknown < 1)))
         draw_level(drawing, i, running, GREEN);
     else if (queued >= 0.5)
         draw_symbol(drawing, i, SYMBOL_QUEUED, 0);
@@ -101,7 +101,10 @@ static void print_activity(struct drawing *drawing)
         struct short_text mark = format_count(top * (line + 1) / height);
 
         if (line + 1 == height)
-            draw_label(drawing, 0, drawing->left > 14 ? "CPUs busy" : "busy", (struct ink){0});
+            draw_label(drawing, 0,
+                       drawing->left > strlen("CPUs busy ") + strlen(mark.text) ? "CPUs busy"
+                                                                                : "busy",
+                       (struct ink){0});
         if (marked)
             draw_label(drawing, drawing->left - 1 - strlen(mark.text), mark.text,
                        (struct ink){GREY});
@@ -198,7 +201,7 @@ static enum symbol thread_symbol(const struct thread_cell *cell, uint64_t length
     if (cell->state_ns[STATE_UNKNOWN] > running + queued + blocked)
         return SYMBOL_UNKNOWN;
     if (queued > length / 4 && queued > running / 2)
-        return running > queued / 3 ? SYMBOL_CONTENDED : SYMBOL_QUEUED;
+        return running > length / 8 ? SYMBOL_CONTENDED : SYMBOL_QUEUED;
     if (running)
         return SYMBOL_RUNNING;
     if (queued > blocked)
