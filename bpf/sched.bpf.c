@@ -3,6 +3,26 @@
 
 /* Set by the recorder while it has to act at once on a new process or program. */
 __u32 processes_are_urgent;
+/* Set by the recorder if it looks for probes in the files that the target loads. */
+__u32 follows_code;
+
+static __noinline void send_new_code(struct task_struct *task, struct thread_state *state)
+{
+    struct raw_number record = {header_now(RAW_NEW_CODE, state->id), visible_pid(task)};
+
+    state->code_pages = task->mm->exec_vm;
+    send_lifecycle(&record.header, sizeof(record), processes_are_urgent);
+}
+
+/* Watching mmap would slow every system call on the machine; a look at each switch and tick won't.
+ */
+static __always_inline void check_code(struct task_struct *task, struct thread_state *state)
+{
+    struct mm_struct *mm = task->mm;
+
+    if (follows_code && mm && (__u32)mm->exec_vm != state->code_pages)
+        send_new_code(task, state);
+}
 
 /*
  * Some kernels don't report every switch. If the running thread is not the one that we last saw
@@ -41,6 +61,11 @@ int on_hrtimer_expire_exit(void *arguments)
     cpu->in_timer = false;
     if (cpu->arrived != (__u64)current)
         send_unseen_arrival(current, cpu);
+
+    struct thread_state *state = follows_code ? state_of(current) : NULL;
+
+    if (state && state->id)
+        check_code(current, state);
     return 0;
 }
 
@@ -125,6 +150,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
         record.wait.state = preempt ? 0 : prev->__state;
         record.header.thread = out->id;
         read_wait(prev, &record.wait);
+        check_code(prev, out);
         out->on_cpu = false;
         out->runtime = prev->se.sum_exec_runtime;
         set_queue(out, record.wait.state ? 0 : record.header.cpu + 1);
@@ -235,6 +261,7 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
         return 0;
     admit(state);
     state->affinity = creator ? creator->affinity : 0;
+    state->code_pages = creator ? creator->code_pages : 0;
     set_queue(state, task_cpu(child) + 1);
     announce(child, state, RAW_THREAD_BORN, creator ? creator->id : 0,
              processes_are_urgent && child->pid == child->tgid);
@@ -286,8 +313,11 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_tid, struct linux_binprm
         announce(task, state, RAW_THREAD_ON_CPU, 0, false);
     }
     state = member(task, RAW_THREAD_ON_CPU);
-    if (state)
-        send_exec(task, state->id, program);
+    if (!state)
+        return 0;
+    send_exec(task, state->id, program);
+    if (follows_code)
+        send_new_code(task, state);
     return 0;
 }
 

@@ -15,6 +15,7 @@ enum raw_sched_type {
     RAW_LEAVE,                    /* the header alone */
     RAW_AFFINITY,                 /* raw_affinity */
     RAW_RESCAN,                   /* the header alone: a task has changed its cgroup */
+    RAW_NEW_CODE,                 /* raw_number: the PID, whose executable mappings have changed */
 };
 
 enum raw_selection {

@@ -13,11 +13,12 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 /* Kept with each task that is, or may become, part of the target. Only sched.bpf.c writes it. */
 struct thread_state {
-    __u32 id;        /* its serial number while it is in the target, else 0 */
-    __u32 queued_on; /* the CPU, plus 1, whose `queued` counts it */
-    __u64 affinity;  /* a digest of the last affinity that was sent */
-    __u64 cgroups;   /* the css_set that membership was last decided for */
-    __u64 runtime;   /* the kernel's count of its CPU time when it last left a CPU */
+    __u32 id;         /* its serial number while it is in the target, else 0 */
+    __u32 queued_on;  /* the CPU, plus 1, whose `queued` counts it */
+    __u64 affinity;   /* a digest of the last affinity that was sent */
+    __u64 cgroups;    /* the css_set that membership was last decided for */
+    __u64 runtime;    /* the kernel's count of its CPU time when it last left a CPU */
+    __u32 code_pages; /* how many its process had when we last looked */
     __u8 on_cpu;
     __u8 awaits_exec; /* our child: it joins the target when it execs */
 };

@@ -82,6 +82,7 @@ struct sched_entity {
 
 struct mm_struct {
     unsigned long arg_start, arg_end;
+    unsigned long exec_vm;
 };
 
 struct task_struct {

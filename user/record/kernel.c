@@ -241,6 +241,11 @@ void kernel_watch_misses(struct kernel *kernel, struct bpf_object *object)
             vec_push(&kernel->watched, {.fd = bpf_program__fd(program), .is_probe = true});
 }
 
+void kernel_follow_code(struct kernel *kernel)
+{
+    kernel->skeleton->bss->follows_code = true;
+}
+
 void kernel_hurry_processes(struct kernel *kernel)
 {
     kernel->skeleton->bss->processes_are_urgent = true;

@@ -28,7 +28,10 @@ struct error *kernel_share_maps(struct kernel *kernel, struct bpf_object *object
  */
 void kernel_watch_misses(struct kernel *kernel, struct bpf_object *object);
 
-/* From now on, each new process and each exec in the target wakes the recorder. */
+/* From now on, a change in the code that a target process has mapped sends RAW_NEW_CODE. */
+void kernel_follow_code(struct kernel *kernel);
+
+/* From now on, that change, a new process and an exec each wake the recorder. */
 void kernel_hurry_processes(struct kernel *kernel);
 
 struct rings *kernel_rings(const struct kernel *kernel);

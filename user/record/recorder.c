@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "record/features.h"
+#include "record/follower.h"
 #include "record/kernel.h"
 #include "record/machine.h"
 #include "record/translator.h"
@@ -19,13 +20,22 @@ struct recorder {
     struct sources *sources;
     struct kernel *kernel;
     struct translator *translator;
+    struct follower follower;
 
     uint64_t next_sample; /* kernel time */
     bool stalled;         /* the last drain met an unfinished record */
+    bool files_wait;      /* the follower has put work off */
     bool needs_scan;
     bool exits_may_be_lost;
     uint64_t gaps;
 };
+
+static bool has_pids(const struct recorder *recorder)
+{
+    enum target_kind kind = recorder->options.target->kind;
+
+    return kind == TARGET_COMMAND || kind == TARGET_PROCESSES;
+}
 
 struct error *recorder_open(const struct recorder_options *options, struct recorder **out)
 {
@@ -37,6 +47,8 @@ struct error *recorder_open(const struct recorder_options *options, struct recor
     TRY(kernel_open(options->target, options->ring_bytes, &recorder->kernel));
     TRY(sources_open(&(struct source_setup){&recorder->options, recorder->kernel},
                      &recorder->sources));
+    if (has_pids(recorder) && sources_want_files(recorder->sources))
+        kernel_follow_code(recorder->kernel);
     TRY(kernel_attach(recorder->kernel));
     *out = TAKE(recorder);
     return NULL;
@@ -46,6 +58,7 @@ void recorder_free(struct recorder *recorder)
 {
     if (!recorder)
         return;
+    follower_free(&recorder->follower);
     translator_free(recorder->translator);
     sources_free(recorder->sources);
     kernel_free(recorder->kernel);
@@ -58,6 +71,8 @@ static void take_record(void *context, const struct raw_header *record, size_t s
 
     if (record->type == RAW_RESCAN)
         recorder->needs_scan = true;
+    else if (record->type == RAW_NEW_CODE)
+        follower_note(&recorder->follower, (uint32_t)((const struct raw_number *)record)->number);
     else
         translator_record(recorder->translator, record, size);
 }
@@ -140,8 +155,8 @@ struct error *recorder_start(struct recorder *recorder)
     AUTO_VEC byte_vec enrolled = {0};
     AUTO_VEC byte_vec states = {0};
 
-    recorder->translator = translator_new(sink, recorder->kernel, recorder->sources,
-                                          kind == TARGET_COMMAND || kind == TARGET_PROCESSES);
+    recorder->translator =
+        translator_new(sink, recorder->kernel, recorder->sources, has_pids(recorder));
     machine_describe(sink);
     wait_emit_names(sink);
     sources_start(recorder->sources, sink);
@@ -172,6 +187,8 @@ struct error *recorder_poll(struct recorder *recorder, int wake_fd, uint64_t lim
     uint64_t now = kernel_now(recorder->kernel);
     uint64_t wait = min_u64(limit_ns, recorder->stalled ? RETRY_NS : DRAIN_PERIOD_NS);
 
+    if (recorder->files_wait)
+        wait = min_u64(wait, 2 * NS_PER_MS);
     if (!recorder->next_sample)
         recorder->next_sample =
             recorder->options.target->kind == TARGET_COMMAND ? now + interval : now;
@@ -181,6 +198,7 @@ struct error *recorder_poll(struct recorder *recorder, int wake_fd, uint64_t lim
     bool urgent = rings_wait(kernel_rings(recorder->kernel), wake_fd, wait);
 
     TRY(catch_up(recorder, urgent ? 0 : LATE_RECORDS_NS));
+    recorder->files_wait = follower_look(&recorder->follower, recorder->sources);
     sources_tick(recorder->sources, recorder_time(recorder));
     now = kernel_now(recorder->kernel);
     if (interval && now >= recorder->next_sample) {

@@ -9,6 +9,7 @@
 #include "record/recorder.h"
 
 struct kernel;
+struct object;
 
 /* What these point to outlives the source. */
 struct source_setup {
@@ -38,6 +39,11 @@ struct source_type {
      * phases of a thread that execs or ends, and all open phases at a gap with GAP_PROBES.
      */
     void (*notice)(void *self, const struct event *event);
+    /*
+     * The process `pid` of a command or of -p has the file mapped, and may have run some of it.
+     * Called once for a file, which may be one that the source knows already. Takes over `object`.
+     */
+    void (*file)(void *self, struct object *object, pid_t pid);
     /* After each emptying of the rings. */
     void (*tick)(void *self, uint64_t time);
     /* The recording ends. */

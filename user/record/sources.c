@@ -1,6 +1,7 @@
 #include "record/sources.h"
 
 #include "base/intern.h"
+#include "symbols/mappings.h"
 
 static const struct source_type *const types[] = {
     &probe_source,
@@ -103,6 +104,30 @@ void sources_notice(struct sources *sources, const struct event *event)
     vec_each (source, &sources->open)
         if (source->type->notice)
             source->type->notice(source->self, event);
+}
+
+bool sources_want_files(const struct sources *sources)
+{
+    vec_each (source, &sources->open)
+        if (source->type->file)
+            return true;
+    return false;
+}
+
+bool sources_file(struct sources *sources, const struct mapping *mapping, pid_t pid)
+{
+    vec_each (source, &sources->open) {
+        if (!source->type->file)
+            continue;
+
+        struct object *object = NULL;
+        AUTO(error) error = mapping_open(mapping, &object);
+
+        if (error)
+            return false;
+        source->type->file(source->self, object, pid);
+    }
+    return true;
 }
 
 void sources_tick(struct sources *sources, uint64_t time)

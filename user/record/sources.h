@@ -3,6 +3,7 @@
 
 #include "record/source.h"
 
+struct mapping;
 struct sources;
 
 struct error *sources_open(const struct source_setup *setup, struct sources **out);
@@ -13,6 +14,10 @@ void sources_start(struct sources *sources, const struct event_sink *sink);
 void sources_record(struct sources *sources, const struct raw_header *record, size_t size,
                     uint64_t time);
 void sources_notice(struct sources *sources, const struct event *event);
+/* Whether any of them has a `file` call. */
+bool sources_want_files(const struct sources *sources);
+/* Returns false if the file could not be opened. */
+bool sources_file(struct sources *sources, const struct mapping *mapping, pid_t pid);
 void sources_tick(struct sources *sources, uint64_t time);
 void sources_finish(struct sources *sources, uint64_t time);
 

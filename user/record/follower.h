@@ -1,0 +1,20 @@
+/* Finds the files that the target loads while it runs, by exec or dlopen. */
+#pragma once
+
+#include "base/map.h"
+#include "record/sources.h"
+
+/* A zeroed one is empty. */
+struct follower {
+    struct map changed; /* PIDs whose mappings are to be read */
+    struct map seen;    /* files, by device and inode */
+    uint64_t not_before;
+};
+
+/* The amount of code that the process has mapped has changed. */
+void follower_note(struct follower *follower, uint32_t pid);
+
+/* Shows the sources each file that has appeared. Returns whether some work had to be put off. */
+bool follower_look(struct follower *follower, struct sources *sources);
+
+void follower_free(struct follower *follower);
