@@ -48,7 +48,7 @@ $(BUILD)/%.o: %.c
 	$(call step,CC,$<) $(CC) $(COMPILE) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
 	$(note_leniency)
 
-$(filter $(BUILD)/user/record/%,$(OBJECTS)): | $(SKELETONS)
+$(filter $(BUILD)/user/record/%,$(OBJECTS)) $(UNIT_TESTS:=.o): | $(SKELETONS)
 
 $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c
 	@mkdir -p $(@D)

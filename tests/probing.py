@@ -1,0 +1,80 @@
+"""What the tests of --phase share."""
+
+import os
+import re
+
+from harness import PHASESCOPE, Trace, run
+
+
+def phase_flags(phases):
+    return [word for phase in phases.split() for word in ("--phase", phase)]
+
+
+def trace_unharmed(record, phases, command, *flags, env=None, **options):
+    """Records the command, and checks that its output and status are as without us."""
+    plain = run(*command, status=None, env=env, **options)
+    trace = record(
+        *phase_flags(phases), *flags, "--", *command, status=plain.returncode, env=env, **options
+    )
+    assert trace.result.stdout == plain.stdout
+    return trace
+
+
+def counts(trace):
+    return {phase["name"]: phase["calls"] for phase in trace.summary()["phases"]}
+
+
+def stretches(trace, name=None):
+    """The rows of the phase table, by start."""
+    rows = sorted(trace.csv("--table", "phases"), key=lambda row: int(row["start_ns"]))
+    return [row for row in rows if name in (None, row["phase"])]
+
+
+def column(trace, name, key):
+    return [row[key] for row in stretches(trace, name)]
+
+
+def inside(trace, inner, outer):
+    """How many stretches of `inner` lie in one of `outer` on the same thread."""
+    rows = stretches(trace)
+    return sum(
+        any(
+            around["phase"] == outer
+            and around["thread"] == row["thread"]
+            and int(around["start_ns"]) <= int(row["start_ns"]) < int(around["end_ns"])
+            for around in rows
+        )
+        for row in rows
+        if row["phase"] == inner
+    )
+
+
+class Attached:
+    """A recorder that runs until the `with` block ends; then .trace is what it recorded."""
+
+    def __init__(self, spawn, *flags, env=None):
+        argv = (PHASESCOPE, "record", "-o", "attached.pscope", *flags)
+        self.recorder = spawn(*argv, ready="Ctrl-C", stream="stderr", env=env)
+        self.trace = Trace("attached.pscope")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.recorder.terminate()
+        assert self.recorder.wait() == 0, self.recorder.stderr.read()
+
+
+def probed_instructions(pid, program, function):
+    """The mnemonics that have a breakpoint in the process's memory. For a PIE program."""
+    with open(f"/proc/{pid}/maps") as maps:
+        base = int(next(line for line in maps if str(program) in line).split("-")[0], 16)
+    listing = run("objdump", f"--disassemble={function}", "--no-show-raw-insn", program).stdout
+    instructions = re.findall(r"^ +([0-9a-f]+):\t(\S+)", listing, re.MULTILINE)
+    assert instructions
+    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        return [
+            mnemonic
+            for address, mnemonic in instructions
+            if os.pread(memory.fileno(), 1, base + int(address, 16)) == b"\xcc"
+        ]

@@ -1,0 +1,95 @@
+/* Probes this very process, and looks for the breakpoints in its own code. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "probes.skel.h"
+#include "record/features.h"
+#include "record/uprobes.h"
+#include "symbols/mappings.h"
+
+enum {
+    BREAKPOINT = 0xcc,
+    TARGETS = 6,
+};
+
+/* Never run. The kernel refuses the port reads at 1 and 4. */
+extern const volatile uint8_t targets[TARGETS];
+__asm__(".text; targets: nop; in (%dx), %al; nop; nop; in (%dx), %al; nop");
+
+static uint64_t offset_in_file(uintptr_t address)
+{
+    mapping_vec mappings = {0};
+    uint64_t offset = 0;
+
+    assert_null(process_mappings(getpid(), &mappings));
+    vec_each (mapping, &mappings) {
+        if (address >= mapping->start && address < mapping->end)
+            offset = address - mapping->start + mapping->offset;
+    }
+    mapping_vec_free(&mappings);
+    return offset;
+}
+
+static struct probes_bpf *load(enum uprobe_mechanism mechanism)
+{
+    struct probes_bpf *bpf = probes_bpf__open();
+
+    assert_non_null(bpf);
+    uprobes_prepare(bpf->progs.at_site, mechanism);
+    assert_int_equal(probes_bpf__load(bpf), 0);
+    return bpf;
+}
+
+static void check_refusals(enum uprobe_mechanism mechanism)
+{
+    AUTO(error) unable = features_require_basics();
+
+    if (unable || geteuid()) {
+        error_free(TAKE(unable));
+        skip();
+    }
+
+    struct probes_bpf *bpf = load(mechanism);
+    const struct uprobe_request request = {bpf->progs.at_site, "/proc/self/exe", getpid(), false};
+    struct uprobe_links links = {0};
+    AUTO_VEC uprobe_vec probes = {0};
+
+    for (int i = 0; i < TARGETS; i++)
+        vec_push(&probes, (struct uprobe){.offset = offset_in_file((uintptr_t)&targets[i])});
+    assert_null(uprobes_attach(&links, &request, &probes));
+    for (int i = 0; i < TARGETS; i++) {
+        assert_int_equal(probes.items[i].refusal != 0, i == 1 || i == 4);
+        assert_int_equal(targets[i] == BREAKPOINT, i != 1 && i != 4);
+    }
+    uprobes_detach(&links);
+    for (int i = 0; i < TARGETS; i++)
+        assert_int_not_equal(targets[i], BREAKPOINT);
+    probes_bpf__destroy(bpf);
+}
+
+static void bad_offsets_spoil_no_multi_link(void **state)
+{
+    (void)state;
+    check_refusals(uprobes_mechanism(true));
+}
+
+static void bad_offsets_spoil_no_perf_event(void **state)
+{
+    (void)state;
+    check_refusals(UPROBES_PERF_EVENTS);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(bad_offsets_spoil_no_multi_link),
+        cmocka_unit_test(bad_offsets_spoil_no_perf_event),
+    };
+
+    features_quiet_libbpf();
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
