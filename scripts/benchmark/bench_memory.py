@@ -19,32 +19,36 @@ WORKLOADS: dict[str, Command] = {
 
 
 @dataclass(frozen=True)
-class Peaks:
-    early: int  # a third of the way through
-    final: int
+class Memory:
+    peak: int
+    growth: int  # after the first third of the run
 
 
-def watch(command: Command) -> Peaks:
-    peaks: list[int] = []
+def status_bytes(status: str, key: str) -> int:
+    line = re.search(rf"^{key}:\s*(\d+) kB", status, re.MULTILINE)
+    return int(line[1]) * 1024 if line else 0
+
+
+def watch(command: Command) -> Memory:
+    statuses: list[str] = []
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as recorder:
-        status = Path(f"/proc/{recorder.pid}/status")
-        # The line goes when the recorder exits; its PID stays ours until we wait for it.
-        while peak := re.search(r"^VmHWM:\s*(\d+) kB", status.read_text(), re.MULTILINE):
-            peaks.append(int(peak[1]) * 1024)
+        # The sizes go when the recorder exits; its PID stays ours until we wait for it.
+        while "VmRSS" in (status := Path(f"/proc/{recorder.pid}/status").read_text()):
+            statuses.append(status)
             time.sleep(0.02)
         _, errors = recorder.communicate()
-    if recorder.returncode != 0 or not peaks:
+    if recorder.returncode != 0 or not statuses:
         raise Failure(f"record exited with {recorder.returncode}: {errors.decode().strip()}")
-    return Peaks(peaks[len(peaks) // 3], max(peaks))
+    # Growth is in the present size, since a peak while starting would hide a slow leak.
+    later = [status_bytes(status, "VmRSS") for status in statuses[len(statuses) // 3:]]
+    return Memory(max(status_bytes(status, "VmHWM") for status in statuses), max(later) - later[0])
 
 
 def measure(bench: Bench) -> Iterator[Figure]:
-    def watch_recording(workload: Command) -> Peaks:
+    def watch_recording(workload: Command) -> Memory:
         return watch(record(bench.scratch / "trace.pscope", workload))
 
     cases = {name: partial(watch_recording, workload) for name, workload in WORKLOADS.items()}
     for name, samples in bench.rounds(3, cases).items():
-        final = median(sample.final for sample in samples)
-        early = median(sample.early for sample in samples)
-        yield Figure(f"{name}: peak", final, size, max_value=100e6)
-        yield Figure(f"{name}: growth", final - early, size, max_value=1e6)
+        yield Figure(f"{name}: peak", median(s.peak for s in samples), size, max_value=100e6)
+        yield Figure(f"{name}: growth", median(s.growth for s in samples), size, max_value=1e6)
