@@ -73,7 +73,8 @@ def test_each_wait_has_its_reason_and_its_waker(record):
 def test_a_disk_wait_is_ended_by_the_disk(record, tmp_path):
     if os.major(tmp_path.stat().st_dev) == 0:
         pytest.skip("the test folder is not on a block device")
-    disk = [w for w in waits(record("--", workload("waits")).csv(), "disk") if w["reason"] == "disk"]
+    spans = record("--", workload("waits")).csv()
+    disk = [wait for wait in waits(spans, "disk") if wait["reason"] == "disk"]
     assert {wait["syscall"] for wait in disk} >= {"fsync"}
     assert {wait["waker"] for wait in disk} & {"device", "disk", "kernel"}
 
@@ -114,8 +115,12 @@ def test_every_descendant_is_followed(record):
 
 
 def test_exec_from_a_thread_takes_over_the_leaders_tid(record):
-    script = "import os, threading as t; t.Thread(target=os.execv, args=('/bin/true', ['x'])).start()"
-    trace = record("--", sys.executable, "-c", script + "; t.Event().wait()")
+    script = """
+import os, threading
+threading.Thread(target=os.execv, args=("/bin/true", ["true"])).start()
+threading.Event().wait()
+"""
+    trace = record("--", sys.executable, "-c", script)
     leader, heir = trace.summary()["threads"]
     assert (heir["name"], heir["tid"]) == ("true", leader["tid"])
     assert leader["end_ns"] < heir["end_ns"]
