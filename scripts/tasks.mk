@@ -12,7 +12,7 @@ DEMO := $(BUILD)/demo/indexer
 	sanitized-unit guest-kernel benchmark
 
 packages:
-	@scripts/install-packages build demo test lint
+	@scripts/install-packages build demo test lint benchmark
 
 demo:
 	@scripts/install-packages build demo
