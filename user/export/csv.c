@@ -14,11 +14,11 @@ enum table {
 static const char *const table_names[TABLES + 1] = {"spans", "threads", "phases", "usage"};
 
 static const char *const headers[TABLES] = {
-    [TABLE_SPANS] = "thread,pid,tid,name,start_ns,end_ns,duration_ns,state,foreign,cpu,departure,"
-                    "reason,syscall,fd,futex_address,futex_op,futex_timed,"
-                    "waker,waker_pid,waker_tid,waker_name,phase,role",
-    [TABLE_THREADS] = "thread,pid,tid,name,start_ns,end_ns,running_ns,runnable_ns,blocked_ns,"
-                      "unknown_ns,switches,preemptions,migrations",
+    [TABLE_SPANS] = ("thread,pid,tid,name,start_ns,end_ns,duration_ns,state,foreign,cpu,departure,"
+                     "reason,syscall,fd,futex_address,futex_op,futex_timed,"
+                     "waker,waker_pid,waker_tid,waker_name,phase,role"),
+    [TABLE_THREADS] = ("thread,pid,tid,name,start_ns,end_ns,running_ns,runnable_ns,blocked_ns,"
+                       "unknown_ns,switches,preemptions,migrations"),
     [TABLE_PHASES] = "thread,pid,tid,name,start_ns,end_ns,duration_ns,phase,depth,entry,ending",
     [TABLE_USAGE] =
         "time_ns,pid,cpu_ns,resident_bytes,virtual_bytes,read_bytes,written_bytes,faults",

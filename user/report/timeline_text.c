@@ -16,7 +16,7 @@ enum {
 /* Mid-tones that suit light and dark backgrounds. Red is kept for waiting. */
 static uint8_t row_colour(size_t row)
 {
-    static const uint8_t palette[] = {75, 179, 78, 176, 44, 215, 111, 149, 218, 109};
+    static const uint8_t palette[] = {75, 179, 176, 44, 215, 111, 186, 218, 109, 137};
 
     return palette[row % ARRAY_LEN(palette)];
 }
@@ -75,14 +75,14 @@ static void draw_activity(struct drawing *drawing, size_t i, unsigned line, doub
     double queued = running + parallelism(column->state_ns[STATE_RUNNABLE], column->length) * scale;
     double unknown = queued + parallelism(column->state_ns[STATE_UNKNOWN], column->length) * scale;
 
-    if (running >= 0.25 || (running >= 1.0 / 16 && (line == 0 || unknown < 1)))
+    /* A sliver gives way to what is stacked above it, except on the bottom line. */
+    if (running >= 0.25 || (running >= 1.0 / 16 && (line == 0 || unknown < 1)) ||
+        (line == 0 && running > 0 && unknown < 0.5))
         draw_level(drawing, i, running, GREEN);
     else if (queued >= 0.5)
         draw_symbol(drawing, i, SYMBOL_QUEUED, 0);
     else if (unknown >= 0.5)
         draw_symbol(drawing, i, SYMBOL_UNKNOWN, 0);
-    else if (line == 0 && running > 0)
-        draw_level(drawing, i, running, GREEN);
 }
 
 static void print_activity(struct drawing *drawing)
@@ -257,7 +257,7 @@ static void print_thread(struct drawing *drawing, size_t row)
             draw_level(drawing, i, parallelism(cells[i].state_ns[STATE_RUNNING], length) / peak,
                        row_colour(row));
         else if (symbol != SYMBOLS)
-            draw_symbol(drawing, i, symbol, symbol == SYMBOL_CONTENDED ? row_colour(row) : 0);
+            draw_symbol(drawing, i, symbol, 0);
     }
     label_waits(drawing, cells);
     end_row(drawing, format_duration(group->times.state_ns[STATE_RUNNING]).text);
