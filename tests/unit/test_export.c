@@ -98,12 +98,23 @@ static void chrome_splits_phases_that_do_not_nest(void **state)
     assert_has(json, "\"ts\":4000.000,\"dur\":4000.000,\"ph\":\"X\",\"name\":\"second\"");
 }
 
+static void chrome_puts_the_outer_of_two_clipped_phases_first(void **state)
+{
+    AUTO(story) story = compiler_story();
+    AUTO_FREE char *json = exported(story, RANGE(26, 0), &chrome_format, 0);
+    const char *outer = strstr(json, "\"phase\",\"ts\":26000.000,\"dur\":69000.000");
+
+    (void)state;
+    assert_has(outer ?: "", "\"phase\",\"ts\":26000.000,\"dur\":14000.000");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(spans_tell_the_reason_the_waker_and_the_role),
         cmocka_unit_test(tables_are_clipped_to_the_scope),
         cmocka_unit_test(names_are_never_formulas_or_syntax),
+        cmocka_unit_test(chrome_puts_the_outer_of_two_clipped_phases_first),
         cmocka_unit_test(chrome_shows_losses),
         cmocka_unit_test(chrome_splits_phases_that_do_not_nest),
     };

@@ -21,16 +21,21 @@ struct chrome {
     uint32_t next_spare_tid;
 };
 
-struct open_slice {
+struct slice {
     uint64_t start;
+    uint64_t end;
+    const char *ending;
     uint32_t phase;
+    uint32_t depth;
+    bool tied; /* it may start together with a slice around it */
 };
 
 /* A thread's tag. A track is 0 until it is needed. */
 struct tracks {
     uint32_t states;
     uint32_t phases;
-    VEC(struct open_slice) open;
+    VEC(struct slice) open;
+    VEC(struct slice) held; /* tied ones: Perfetto nests those in the order of the file */
 };
 
 /* Leaves the event's `args` open, for end_event. */
@@ -180,27 +185,50 @@ static void open_phase(struct export_job *job, struct export_thread *subject,
                        const struct phase_instance *phase)
 {
     struct tracks *tracks = tracks_of(subject);
+    bool tied = tracks->open.len && vec_last(&tracks->open)->start == phase->start;
 
     (void)job;
-    vec_push(&tracks->open, {phase->start, phase->phase});
+    vec_push(&tracks->open,
+             {.start = phase->start, .phase = phase->phase, .depth = phase->depth, .tied = tied});
 }
 
-static void write_phase_slice(struct export_job *job, struct export_thread *subject,
-                              const struct open_slice *slice, uint64_t end, const char *ending)
+static void write_phase(struct export_job *job, struct export_thread *subject,
+                        const struct slice *slice)
 {
     struct chrome *chrome = job->state;
     struct tracks *tracks = subject->tag;
 
+    if (!tracks->phases)
+        tracks->phases = chrome->next_spare_tid++;
+    begin_timing(&chrome->json, "phase", slice->start, slice->end);
+    begin_args(&chrome->json, "X", catalogue_phase(&job->reading->catalogue, slice->phase),
+               subject->thread->pid, tracks->phases);
+    json_string(&chrome->json, "ending", slice->ending);
+    end_event(&chrome->json);
+}
+
+static void end_slice(struct export_job *job, struct export_thread *subject,
+                      const struct slice *slice, uint64_t end, const char *ending)
+{
+    struct tracks *tracks = subject->tag;
+
     for (struct clip part = scope_clip(&job->reading->scope, slice->start, end);
          clip_next(&part);) {
-        if (!tracks->phases)
-            tracks->phases = chrome->next_spare_tid++;
-        begin_timing(&chrome->json, "phase", part.start, part.end);
-        begin_args(&chrome->json, "X", catalogue_phase(&job->reading->catalogue, slice->phase),
-                   subject->thread->pid, tracks->phases);
-        json_string(&chrome->json, "ending", part.end < end ? "later" : ending);
-        end_event(&chrome->json);
+        struct slice piece = {part.start, part.end, part.end < end ? "later" : ending, slice->phase,
+                              slice->depth};
+
+        if (slice->tied || part.start > slice->start)
+            vec_push(&tracks->held, piece);
+        else
+            write_phase(job, subject, &piece);
     }
+}
+
+static int outermost_first(const void *left, const void *right)
+{
+    const struct slice *a = left, *b = right;
+
+    return a->end != b->end ? COMPARE(b->end, a->end) : COMPARE(a->depth, b->depth);
 }
 
 static void close_phase(struct export_job *job, struct export_thread *subject,
@@ -208,15 +236,24 @@ static void close_phase(struct export_job *job, struct export_thread *subject,
 {
     struct tracks *tracks = subject->tag;
 
-    write_phase_slice(job, subject, &tracks->open.items[phase->depth], phase->end,
-                      phase_ending(job->reading, phase));
+    end_slice(job, subject, &tracks->open.items[phase->depth], phase->end,
+              phase_ending(job->reading, phase));
     vec_remove(&tracks->open, phase->depth);
 
     /* Phases that began inside it and outlast it are split here, to nest. */
-    for (size_t depth = phase->depth; depth < tracks->open.len; depth++) {
-        write_phase_slice(job, subject, &tracks->open.items[depth], phase->end, "later");
-        tracks->open.items[depth].start = phase->end;
+    for (uint32_t depth = phase->depth; depth < tracks->open.len; depth++) {
+        struct slice *inner = &tracks->open.items[depth];
+
+        end_slice(job, subject, inner, phase->end, "later");
+        *inner = (struct slice){
+            .start = phase->end, .phase = inner->phase, .depth = depth, .tied = true};
     }
+    if (tracks->open.len)
+        return;
+    vec_sort(&tracks->held, outermost_first);
+    vec_each (slice, &tracks->held)
+        write_phase(job, subject, slice);
+    vec_free(&tracks->held);
 }
 
 static void end_thread(struct export_job *job, struct export_thread *subject, bool in_scope)
