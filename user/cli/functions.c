@@ -72,6 +72,9 @@ static void warn_of_inlining(const struct listing *listing, const object_vec *ob
 
 static struct error *nothing_matches(const object_vec *objects, const struct pattern *pattern)
 {
+    if (strcmp(pattern_text(pattern), "usdt:*") == 0)
+        return error_new("%s has no USDT probes; leave out the pattern to list its functions",
+                         object_info(objects->items[0])->path);
     if (strncmp(pattern_text(pattern), "usdt:", 5) == 0)
         return error_new("no USDT probe matches '%s'; the pattern 'usdt:*' lists any that exist",
                          pattern_text(pattern));

@@ -3,9 +3,13 @@
 #include <inttypes.h>
 
 #include "base/json.h"
-#include "report/table.h"
+#include "base/units.h"
 #include "symbols/ifunc.h"
 #include "symbols/names.h"
+
+enum {
+    WIDEST_PLACE = 32
+};
 
 static const char *function_kind(const struct function *function)
 {
@@ -21,52 +25,106 @@ static const char *probe_kind(const struct listed_probe *probe)
     return probe->marker ? "marker" : "usdt";
 }
 
-/* The cells from FILE on. Names are for pasting into --phase, so they come last and stay whole. */
-static void finish_row(struct table *table, const struct object *object,
-                       const struct source_location *source, const char *name)
+/* Not a report/table.h table: names must stay whole for --phase, and there can be 100,000. */
+struct row {
+    uint64_t offset;
+    uint64_t size;
+    const char *kind;
+    const struct object *object;
+    struct source_location source;
+    const char *name;
+};
+
+struct layout {
+    const struct terminal *terminal;
+    FILE *out;
+    size_t file_width; /* 0 leaves the column out */
+    size_t source_width;
+};
+
+static char *file_cell(const struct layout *layout, const struct row *row)
 {
-    table_text(table, object ? basename(object_info(object)->path) : "");
-    if (source->file)
-        table_printf(table, "%s:%u", basename(source->file), source->line);
-    else
-        table_text(table, "");
-    table_text(table, name);
+    return terminal_text(layout->terminal, basename(object_info(row->object)->path), WIDEST_PLACE);
+}
+
+static char *source_cell(const struct layout *layout, const struct row *row)
+{
+    if (!row->source.file)
+        return xstrdup("");
+
+    AUTO_FREE char *place = xasprintf("%s:%u", basename(row->source.file), row->source.line);
+
+    return terminal_text(layout->terminal, place, WIDEST_PLACE);
+}
+
+static void widen(size_t *width, const char *title, char *cell)
+{
+    if (*cell)
+        *width = max_u64(max_u64(*width, strlen(title)), text_columns(cell));
+    free(cell);
+}
+
+static void print_cell(const struct layout *layout, size_t width, char *cell)
+{
+    fprintf(layout->out, "%s%*s  ", cell, (int)(width - text_columns(cell)), "");
+    free(cell);
+}
+
+static bool is_plain(const char *text)
+{
+    while (*text >= ' ' && *text <= '~')
+        text++;
+    return !*text;
+}
+
+static void print_row(const struct layout *layout, const struct row *row)
+{
+    AUTO_FREE char *escaped =
+        is_plain(row->name) ? NULL : terminal_text(layout->terminal, row->name, SIZE_MAX);
+
+    fprintf(layout->out, "%#9" PRIx64 "  %7.0" PRIu64 "  %-8s  ", row->offset, row->size,
+            row->kind);
+    if (layout->file_width)
+        print_cell(layout, layout->file_width, file_cell(layout, row));
+    if (layout->source_width)
+        print_cell(layout, layout->source_width, source_cell(layout, row));
+    fputs(escaped ? escaped : row->name, layout->out);
+    fputc('\n', layout->out);
+}
+
+static void print_titles(const struct layout *layout)
+{
+    fprintf(layout->out, "%s%9s  %7s  %-8s  ", terminal_style(layout->terminal, STYLE_BOLD),
+            "OFFSET", "SIZE", "KIND");
+    if (layout->file_width)
+        print_cell(layout, layout->file_width, xstrdup("FILE"));
+    if (layout->source_width)
+        print_cell(layout, layout->source_width, xstrdup("SOURCE"));
+    fprintf(layout->out, "NAME%s\n", terminal_style(layout->terminal, STYLE_PLAIN));
 }
 
 void functions_print(const struct listing *listing, const object_vec *objects,
                      const struct terminal *terminal, FILE *out)
 {
-    static const struct column columns[] = {
-        {"OFFSET", COLUMN_NUMBER},
-        {"SIZE", COLUMN_NUMBER},
-        {"KIND", COLUMN_WORD},
-        {"FILE", COLUMN_WORD},
-        {"SOURCE", COLUMN_WORD},
-        {"NAME", COLUMN_WORD},
-        {0},
-    };
-    struct table table = {.columns = columns};
-    bool several = objects->len > 1;
+    AUTO_VEC VEC(struct row) rows = {0};
+    struct layout layout = {.terminal = terminal, .out = out};
 
-    vec_each (entry, &listing->functions) {
-        const struct function *function = entry->match.function;
-
-        table_printf(&table, "%#" PRIx64, entry->offset);
-        if (function->size)
-            table_count(&table, function->size);
-        else
-            table_text(&table, "");
-        table_text(&table, function_kind(function));
-        finish_row(&table, several ? entry->object : NULL, &entry->source,
-                   entry->full_name ? entry->full_name : entry->name);
+    vec_each (entry, &listing->functions)
+        vec_push(&rows,
+                 {entry->offset, entry->match.function->size, function_kind(entry->match.function),
+                  entry->object, entry->source, entry->full_name ? entry->full_name : entry->name});
+    vec_each (entry, &listing->probes)
+        vec_push(&rows, {entry->site.offset, 0, probe_kind(entry), entry->object, entry->source,
+                         entry->name});
+    vec_each (row, &rows) {
+        if (objects->len > 1)
+            widen(&layout.file_width, "FILE", file_cell(&layout, row));
+        widen(&layout.source_width, "SOURCE", source_cell(&layout, row));
     }
-    vec_each (entry, &listing->probes) {
-        table_printf(&table, "%#" PRIx64, entry->site.offset);
-        table_text(&table, "");
-        table_text(&table, probe_kind(entry));
-        finish_row(&table, several ? entry->object : NULL, &entry->source, entry->name);
-    }
-    table_print(&table, terminal, out);
+    if (rows.len)
+        print_titles(&layout);
+    vec_each (row, &rows)
+        print_row(&layout, row);
 }
 
 static void write_place(struct json *json, const struct object *object, uint64_t address,

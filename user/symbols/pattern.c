@@ -223,6 +223,8 @@ static enum likeness compare_symbol(struct trial *trial, const char *raw, unsign
         return MATCH_NONE;
     if (strcmp(pattern->text, raw) == 0)
         return MATCH_EXACT;
+    if (pattern->glob && strcmp(pattern->glob, "*") == 0)
+        return MATCH_WILD;
 
     enum language language = name_language(raw, flags);
 

@@ -163,6 +163,8 @@ static char *near_names(const char *text, struct object *const *objects, size_t 
 
     for (size_t i = 0; i < count; i++)
         search_object(&search, objects[i]);
+    while (search.best.len && vec_last(&search.best)->score >= search.best.items->score + SLIP)
+        free(search.best.items[--search.best.len].name);
     vec_each (near, &search.best) {
         bool last = near == vec_last(&search.best);
         const char *joint = last ? " or" : ",";
@@ -202,9 +204,9 @@ static char *advice(const struct pattern *pattern, struct object *const *objects
     if (object_is_stripped(objects[0])) {
         AUTO_FREE char *question = near;
 
-        return xasprintf("the file is stripped: install its debug symbols, or use an unstripped "
-                         "build%s%s",
-                         question ? "; or " : "", question ? question : "");
+        return xasprintf(
+            "%s%s file is stripped: install its debug symbols, or use an unstripped build",
+            question ? question : "", question ? " If not, note that the" : "the");
     }
     return near ? near : xstrdup("'phasescope functions FILE' lists the names");
 }
