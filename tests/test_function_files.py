@@ -49,7 +49,9 @@ def test_installed_programs(program):
     assert_loads_as_ldd(shutil.which(program))
 
 
-@pytest.mark.parametrize("tags, winner", [("--disable-new-dtags", "own"), ("--enable-new-dtags", "env")])
+@pytest.mark.parametrize(
+    "tags, winner", [("--disable-new-dtags", "own"), ("--enable-new-dtags", "env")]
+)
 def test_rpath_comes_before_the_environment_and_runpath_after(library, program_with, tags, winner):
     library("env/liba.so")
     program = program_with(library("own/liba.so"), f"-Wl,{tags},-rpath,/nowhere:$ORIGIN/own")

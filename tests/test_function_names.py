@@ -72,6 +72,7 @@ CXX_CASES = {
 CXX_EXPRESSIONS = {
     "^db::(convert|local)$": r"_ZN2db(7convert|12_GLOBAL__N_15local).*",
     "db::converts?$|::local$": r"_ZN2db(7convert|12_GLOBAL__N_15local).*",
+    "^db::(none)?(con(v|w)ert|lo+cal|absent)+(x|y)*$": r"_ZN2db(7convert|12_GLOBAL__N_15local).*",
     r"Table<long>::insert\(int": r"_ZNK2db5TableIlE6insertEiPc",
     r"^[[:alpha:]]{2}::co\w+t$": r"_ZN2db7convert.*",
 }

@@ -57,7 +57,8 @@ def test_offsets_and_lines_agree_with_binutils(compile_program, compiler, linker
 def test_table(compile_program):
     program = compile_program(PLAIN)
     (row,) = found(program, "hidden_step")
-    assert [line.split() for line in phasescope("functions", program, "hid*").stdout.splitlines()] == [
+    lines = phasescope("functions", program, "hid*").stdout.splitlines()
+    assert [line.split() for line in lines] == [
         ["OFFSET", "SIZE", "KIND", "SOURCE", "NAME"],
         [hex(row["offset"]), str(row["size"]), "function", "program.c:2", "hidden_step"],
     ]
@@ -293,7 +294,8 @@ def test_usdt_probes_agree_with_readelf(compile_program, flags):
 def test_a_usdt_note_that_is_off_its_nop_is_left_out(compile_program):
     program = compile_program(PROBES)
     content = bytearray(program.read_bytes())
-    struct.pack_into("<Q", content, section(program, ".note.stapsdt")[1] + 20, *addresses(program, "_start"))
+    first_site = section(program, ".note.stapsdt")[1] + 20
+    struct.pack_into("<Q", content, first_site, *addresses(program, "_start"))
     program.write_bytes(content)
     result = phasescope("functions", program, "usdt:*")
     assert "1 damaged USDT note" in result.stderr

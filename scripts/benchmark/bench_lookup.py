@@ -4,14 +4,15 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import median
 
-from harness import PHASESCOPE, Bench, Failure, Figure, Peer, duration, need, run
+from harness import PHASESCOPE, Bench, Command, Failure, Figure, Peer, duration, need, run
 
 WANTED = "rustc_interface::passes::analysis"
 LOOKUPS = {
     "an exact name": ([WANTED], 1 / 4),
     "a glob": (["rustc_interface::*"], 1),
-    # No word is sure to be in a match, so every name has to be demangled.
     "a regular expression": (["--regex", "::(analysis|parse)$"], 1),
+    # Nothing can be ruled out by its raw name, so every name is demangled.
+    "a glob without a word": (["*::[a][n][a][l][y][s][i][s]"], 1),
 }
 
 
@@ -36,11 +37,12 @@ def lookup(library: Path, words: list[str]) -> Callable[[], float]:
 def measure(bench: Bench) -> Iterator[Figure]:
     need("nm", package="binutils")
     library = driver_library()
-    if f"{WANTED}\n" not in run(["nm", "-C", library]).output:
-        raise Failure(f"{library} is stripped; install Rust with rustup")
+    # A distribution's library is stripped, and has only the names that it exports.
+    flags = "-C" if run(["nm", library]).output else "-CD"
+    listing: Command = ["sh", "-c", 'exec nm "$@" >/dev/null', "nm", flags, library]
     cases = {name: lookup(library, words) for name, (words, _) in LOOKUPS.items()}
-    cases["nm"] = lambda: run(["sh", "-c", 'exec nm -C "$0" >/dev/null', library]).seconds
+    cases["nm"] = lambda: run(listing).seconds
     seconds = bench.rounds(7, cases)
-    peer = Peer("nm -C", median(seconds["nm"]))
+    peer = Peer(f"nm {flags}", median(seconds["nm"]))
     for name, (_, max_ratio) in LOOKUPS.items():
         yield Figure(f"look up {name}", median(seconds[name]), duration, peer, max_ratio)

@@ -3,10 +3,10 @@
 
 #include <setjmp.h>
 
-/* libiberty declares an xmemdup of its own, with other parameters. */
-#define xmemdup libiberty_xmemdup
+/* This keeps out libiberty.h, whose allocators have the same names as ours. */
+#define LIBIBERTY_H
+#include <libiberty/ansidecl.h>
 #include <libiberty/demangle.h>
-#undef xmemdup
 
 enum {
     /* A short mangled name can expand without bound, by referring to its own parts. */

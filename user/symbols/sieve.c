@@ -73,23 +73,83 @@ void sieve_from_glob(struct sieve *sieve, const char *glob)
     }
 }
 
-void sieve_from_regex(struct sieve *sieve, const char *regex)
+static bool may_be_absent(const char *after)
 {
-    size_t depth = 0;
+    after += strspn(after, "+");
+    return *after && strchr("*?{", *after);
+}
 
-    vec_push(&sieve->branches, {0});
-    for (const char *at = regex; *at;) {
-        size_t length = word_length(at);
-
-        if (length && !depth)
-            add_word(sieve, at, at[length] && strchr("*?{+", at[length]) ? length - 1 : length);
-        else if (*at == '|' && !depth)
-            vec_push(&sieve->branches, {0});
-        else if (*at == '(' || *at == '{')
+/* The first of `stops` from `at` on that is outside any group, or the end. */
+static const char *find_outside(const char *at, const char *stops)
+{
+    for (size_t depth = 0; *at && (depth || !strchr(stops, *at)); at = after_atom(at)) {
+        if (*at == '(' || *at == '{')
             depth++;
         else if (*at == ')' || *at == '}')
             depth -= depth > 0;
-        at = length ? at + length : after_atom(at);
+    }
+    return at;
+}
+
+/* Adds the branch with the words outside its groups, and returns its first needed group or NULL. */
+static const char *add_branch(struct sieve *sieve, const char *at)
+{
+    const char *group = NULL;
+
+    vec_push(&sieve->branches, {0});
+    while (*at) {
+        size_t length = word_length(at);
+
+        if (length) {
+            add_word(sieve, at, may_be_absent(at + length) ? length - 1 : length);
+            at += length;
+        } else if (*at == '(' || *at == '{') {
+            const char *close = find_outside(at + 1, ")}");
+
+            if (!group && *at == '(' && *close == ')' && !may_be_absent(close + 1))
+                group = at;
+            at = *close ? close + 1 : close;
+        } else {
+            at = after_atom(at);
+        }
+    }
+    return group;
+}
+
+/* Queues BEFORE.X.AFTER for each alternative X that begins at `at`. The dots part the words. */
+static void queue_alternatives(string_vec *pending, const char *before, const char *at,
+                               const char *after)
+{
+    for (const char *end;; at = end + 1) {
+        end = find_outside(at, "|");
+        vec_push(pending, xasprintf("%s.%.*s.%s", before, (int)(end - at), at, after));
+        if (!*end)
+            return;
+    }
+}
+
+/* a(b|c) has the branches of ab|ac, as long as they stay few. */
+void sieve_from_regex(struct sieve *sieve, const char *regex)
+{
+    enum {
+        MOST_EXPANDED = 16
+    };
+    __attribute__((cleanup(string_vec_free))) string_vec pending = {0};
+
+    queue_alternatives(&pending, "", regex, "");
+    for (size_t i = 0; i < pending.len; i++) {
+        const char *branch = pending.items[i];
+        const char *group = add_branch(sieve, branch);
+
+        if (!group || pending.len > MOST_EXPANDED)
+            continue;
+
+        const char *close = find_outside(group + 1, ")");
+        AUTO_FREE char *before = xmemdup(branch, (size_t)(group - branch));
+        AUTO_FREE char *inside = xmemdup(group + 1, (size_t)(close - group - 1));
+
+        string_vec_free(&sieve->branches.items[--sieve->branches.len]);
+        queue_alternatives(&pending, before, inside, close + 1);
     }
 }
 
