@@ -24,6 +24,8 @@ template <class T> struct Table {
     Table() {}
     ~Table() {}
 };
+struct Key {};
+bool operator<(Key, Key) { return true; }
 template <class T> T convert(T x) { return x; }
 std::string label() { return [](int) { return "a"; }(1); }
 namespace {
@@ -54,6 +56,7 @@ CXX_CASES = {
     "db::*::operator[]": r"_ZN2db5TableIlEixEi",
     "db::Table::operator()": r"_ZN2db5TableIlEclEi",
     "db::Table::operator<": r"_ZN2db5TableIlElt.*",
+    "db::operator<(db::Key, db::Key)": r"_ZN2dblt.*",
     "db::Table::oper*": r"_ZN2db5TableIlE(de|mL|ix|cl|lt).*",
     "db::Table::Table": r"_ZN2db5Table.*C[12]Ev",
     "db::Table::~Table": r"_ZN2db5Table.*D[12]Ev",

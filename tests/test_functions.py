@@ -44,7 +44,7 @@ def test_offsets_and_lines_agree_with_binutils(compile_program, compiler, linker
     need(compiler, f"ld.{linker}")
     program = compile_program(PLAIN, f"-fuse-ld={linker}", layout, compiler=compiler)
     functions = found(program)
-    assert sorted(row["address"] for row in functions) == addresses(program, ".*")
+    assert sorted(row["address"] for row in functions) == addresses(program, "[^$]*")
     text_address, text_offset, _ = section(program, ".text")
     symbols = {symbol.name: symbol for symbol in function_symbols(program)}
     for name, line in [("hidden_step", 2), ("main", 5)]:

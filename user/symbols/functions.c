@@ -18,6 +18,14 @@ struct alias {
 
 typedef VEC(struct alias) alias_vec;
 
+/* mold names its PLT stubs as functions. */
+static bool is_stub(const char *name, const Elf64_Sym *symbol)
+{
+    const char *mark = symbol->st_size ? NULL : strrchr(name, '$');
+
+    return mark && (strcmp(mark, "$plt") == 0 || strcmp(mark, "$pltgot") == 0);
+}
+
 static void collect_symbols(struct object *object, struct symbol_table table, alias_vec *aliases)
 {
     uint32_t files = 0;
@@ -34,7 +42,7 @@ static void collect_symbols(struct object *object, struct symbol_table table, al
         if (type == STT_FILE)
             unit = *name ? ++files : 0;
         if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol.st_shndx == SHN_UNDEF || !*name ||
-            !object_is_code(object, symbol.st_value))
+            !object_is_code(object, symbol.st_value) || is_stub(name, &symbol))
             continue;
 
         bool is_static =

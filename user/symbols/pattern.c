@@ -34,7 +34,8 @@ static enum name_detail detail_of(const char *text, bool regex)
         bool escaped = at > text && at[-1] == '\\';
         const char *start = escaped ? at - 1 : at;
 
-        if (start == text || follows(text, start, "operator") || follows(text, start, "operator<"))
+        if (start == text || follows(text, start, "operator") ||
+            (*at == '<' && follows(text, start, "operator<")))
             continue;
         /* After a dot comes Go's receiver; at the start, Rust's type. */
         if (*at == '(' && escaped >= regex && start[-1] != '.')
