@@ -6,7 +6,11 @@
 
 #include "task.bpf.h"
 
+#define MAX_GENERATIONS 16
+
 const volatile __u32 selection; /* enum raw_selection */
+const volatile bool with_descendants;
+const volatile __u32 recorder_pid;
 const volatile int cgroup_hierarchy;
 const volatile __u64 cgroup_id;
 const volatile __u32 affinity_words = 1;
@@ -53,9 +57,17 @@ static __noinline bool send_lifecycle(struct raw_header *record, __u32 size, boo
 
 static __always_inline bool is_listed(struct task_struct *task)
 {
-    __u32 pid = visible_pid(task);
+    /* The list lacks the descendants that were born while these programs were loading. */
+    for (int up = 0; up < (with_descendants ? MAX_GENERATIONS : 1); up++) {
+        __u32 pid = visible_pid(task);
 
-    return bpf_map_lookup_elem(&listed_pids, &pid) != NULL;
+        if (bpf_map_lookup_elem(&listed_pids, &pid))
+            return true;
+        if (!pid || pid == recorder_pid)
+            break;
+        task = BPF_CORE_READ(task, real_parent);
+    }
+    return false;
 }
 
 static __always_inline bool is_in_cgroup(struct task_struct *task)

@@ -154,3 +154,21 @@ def test_the_whole_system_includes_our_workload(record, spawn):
     assert threads[spinner.pid]["running_ns"] > 0
     assert os.getpid() in threads and 0 not in threads
     check_invariants(trace)
+
+
+def test_children_born_while_we_attach_are_not_missed(record, spawn):
+    script = """
+import os, sys, time
+print("ready", flush=True)
+for _ in range(300):
+    if os.fork() == 0:
+        sys.stdin.read()
+        os._exit(0)
+    time.sleep(0.01)
+sys.stdin.read()
+"""
+    parent = spawn(sys.executable, "-c", script)
+    trace = record("-p", parent.pid, "--children", "-d", "50ms")
+    seen = {thread["pid"] for thread in trace.summary()["threads"]} - {parent.pid}
+    in_order_of_birth = Path(f"/proc/{parent.pid}/task/{parent.pid}/children").read_text().split()
+    assert seen and seen == set(map(int, in_order_of_birth[: len(seen)]))

@@ -99,6 +99,7 @@ struct error *launch_check(struct launch *launch, const struct target_options *o
     occupy_closed_streams();
     TRY(target_choose(options, launch->command, &target->kind));
     TRY(caller_find(&launch->caller));
+    target->with_descendants = options->children;
     if (target->kind == TARGET_COMMAND)
         TRY(find_command(launch));
     else if (target->kind == TARGET_PROCESSES)

@@ -1,5 +1,13 @@
 #include "model/catalogue.h"
 
+#include "base/intern.h"
+#include "model/stacks.h"
+
+static uint64_t variable_key(uint64_t pid, uint64_t address)
+{
+    return hash_bytes((uint64_t[]){pid, address}, 2 * sizeof(uint64_t));
+}
+
 static void set_text(struct map *map, uint64_t key, const struct event *event)
 {
     struct map_entry *entry = map_put(map, key);
@@ -38,6 +46,14 @@ void catalogue_add(struct catalogue *catalogue, const struct event *event)
     case EVENT_INEXACT:
         set_text(&catalogue->inexact, event->inexact.phase, event);
         break;
+    case EVENT_VARIABLE:
+        set_text(&catalogue->variables, variable_key(event->variable.pid, event->variable.address),
+                 event);
+        break;
+    case EVENT_FRAME:
+    case EVENT_STACK:
+        stacks_add(catalogue, event);
+        break;
     default:
         break;
     }
@@ -57,6 +73,10 @@ void catalogue_free(struct catalogue *catalogue)
     string_vec_free(&catalogue->warnings);
     free_texts(&catalogue->names);
     free_texts(&catalogue->inexact);
+    free_texts(&catalogue->variables);
+    map_free(&catalogue->stacks);
+    map_free(&catalogue->frame_places);
+    vec_free(&catalogue->frames);
 }
 
 const char *catalogue_fact(const struct catalogue *catalogue, const char *key)
@@ -95,6 +115,11 @@ const char *catalogue_phase(const struct catalogue *catalogue, uint32_t phase)
     const char *name = catalogue_name(catalogue, NAME_PHASE, phase);
 
     return name ? name : "(unnamed)";
+}
+
+const char *catalogue_variable(const struct catalogue *catalogue, uint32_t pid, uint64_t address)
+{
+    return map_get(&catalogue->variables, variable_key(pid, address));
 }
 
 const char *catalogue_inexact(const struct catalogue *catalogue, uint32_t phase)

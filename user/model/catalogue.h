@@ -10,12 +10,20 @@ enum {
     MAX_PHASES = 1 << 20
 };
 
+struct stored_frame {
+    uint32_t function, source, line, object, flags;
+};
+
 struct catalogue {
     string_vec facts;    /* KEY=VALUE */
     string_vec objects;  /* BUILD-ID PATH */
     string_vec warnings; /* what the recorder said */
     struct map names;
     struct map inexact;
+    struct map variables;
+    struct map stacks; /* read through model/stacks.h */
+    struct map frame_places;
+    VEC(struct stored_frame) frames;
     uint32_t phase_limit; /* one more than the highest named phase, or 0 */
 };
 
@@ -31,5 +39,7 @@ uint64_t catalogue_number(const struct catalogue *catalogue, const char *key, ui
 const char *catalogue_name(const struct catalogue *catalogue, enum name_kind kind, uint64_t id);
 /* Never NULL: a phase whose name was lost is "(unnamed)". */
 const char *catalogue_phase(const struct catalogue *catalogue, uint32_t phase);
+/* The name of the variable at a futex's address, or NULL. */
+const char *catalogue_variable(const struct catalogue *catalogue, uint32_t pid, uint64_t address);
 /* Why the phase's count may be short, or NULL if it is exact. */
 const char *catalogue_inexact(const struct catalogue *catalogue, uint32_t phase);

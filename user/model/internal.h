@@ -16,6 +16,7 @@ struct open_phase {
 
 struct waking {
     uint32_t waker;
+    uint32_t stack;
     uint16_t cpu;
     uint8_t kind; /* enum waker_kind */
     bool seen;
@@ -24,7 +25,8 @@ struct waking {
 /* All that the model knows of a thread. */
 struct life {
     struct thread thread;
-    struct span span; /* the open one; for a foreign thread, only `end` is kept */
+    struct span span;      /* the open one; for a foreign thread, only `end` is kept */
+    struct span last_wait; /* the last blocked span, while it lacks a stack */
     uint16_t last_cpu;
     bool fresh;   /* declared by a snapshot, and waiting for its state */
     bool doubted; /* the kernel reported another state, and no event has explained it yet */
@@ -100,6 +102,8 @@ void states_wake(struct model *model, const struct event *event);
 void states_migrate(struct model *model, const struct event *event);
 void states_foreign_run(struct model *model, const struct event *event);
 void states_observed(struct model *model, const struct event *event);
+void states_sample(struct model *model, const struct event *event);
+void states_wait_stack(struct model *model, const struct event *event);
 void states_born(struct model *model, struct life *life, uint64_t cpu);
 /* Closes the open span now, and opens an unknown one. */
 void states_lose(struct model *model, struct life *life);

@@ -219,6 +219,12 @@ static void apply_rare(struct model *model, const struct event *event)
     case EVENT_PHASE_END:
         phases_end(model, event);
         break;
+    case EVENT_SAMPLE:
+        states_sample(model, event);
+        return;
+    case EVENT_WAIT_STACK:
+        states_wait_stack(model, event);
+        return;
     case EVENT_HELPS:
         helpers_restore(model, event);
         break;

@@ -49,15 +49,17 @@ struct wait {
 struct span {
     uint64_t start;
     uint64_t end;
-    struct wait wait;   /* blocked: why */
-    uint32_t waker;     /* blocked: who ended it, as `waker_kind` says */
-    uint32_t context;   /* the phases that it belongs to, or 0; see context.h */
-    uint16_t cpu;       /* running: where; runnable: where it last queued */
-    uint8_t state;      /* enum thread_state */
-    uint8_t role;       /* enum role */
-    uint8_t flags;      /* enum span_flags */
-    uint8_t departure;  /* enum departure */
-    uint8_t waker_kind; /* enum waker_kind */
+    struct wait wait;     /* blocked: why */
+    uint32_t waker;       /* blocked: who ended it, as `waker_kind` says */
+    uint32_t waker_stack; /* blocked: where the waking thread was, or 0 */
+    uint32_t stack;       /* blocked: where it waited, or 0; but see the observer's `wait_stack` */
+    uint32_t context;     /* the phases that it belongs to, or 0; see context.h */
+    uint16_t cpu;         /* running: where; runnable: where it last queued */
+    uint8_t state;        /* enum thread_state */
+    uint8_t role;         /* enum role */
+    uint8_t flags;        /* enum span_flags */
+    uint8_t departure;    /* enum departure */
+    uint8_t waker_kind;   /* enum waker_kind */
 };
 
 /* One stay of a thread in a phase. */
@@ -70,6 +72,14 @@ struct phase_instance {
     uint32_t flags;   /* enum phase_flags */
 };
 
+struct sample {
+    uint64_t time;
+    uint64_t period; /* the running time that it stands for */
+    uint32_t stack;  /* see stacks.h */
+    uint32_t context;
+    uint8_t role; /* enum role */
+};
+
 /* Every callback is optional. Pointers hold for the call only. */
 struct model_observer {
     void *context;
@@ -78,11 +88,17 @@ struct model_observer {
     /* After its last span and phase. Every thread ends, at the latest in model_finish. */
     void (*thread_ended)(void *context, struct thread *thread, uint64_t time);
     void (*span)(void *context, struct thread *thread, const struct span *span);
+    void (*sample)(void *context, struct thread *thread, const struct sample *sample);
+    /*
+     * Once for each blocked span that has a stack, which may come only after the wait: any time
+     * from just after `span` has reported it until the thread blocks again.
+     */
+    void (*wait_stack)(void *context, struct thread *thread, const struct span *wait);
     void (*phase_opened)(void *context, struct thread *thread, const struct phase_instance *phase);
     void (*phase_closed)(void *context, struct thread *thread, const struct phase_instance *phase);
     /* Events were lost from `start` to `end`; `lost` is 0 where a damaged file hides the number. */
     void (*gap)(void *context, uint64_t start, uint64_t end, uint64_t lost);
-    /* Each timed event but switches, wake-ups and migrations, once the model has applied it. */
+    /* Each timed event but switches, wake-ups, migrations and stacks, once it is applied. */
     void (*event)(void *context, const struct event *event);
 };
 

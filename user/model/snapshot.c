@@ -58,6 +58,10 @@ static void snapshot_state(const struct model *model, const struct life *life,
     event.state.age = model->now - span->start;
     event.state.woken_early = life->early.seen;
     emit_now(model, sink, event);
+    if (span->stack)
+        emit_now(
+            model, sink,
+            (struct event){.type = EVENT_WAIT_STACK, .wait_stack = {life->thread.id, span->stack}});
 }
 
 void model_snapshot(const struct model *model, const struct event_sink *sink)

@@ -42,6 +42,11 @@ static void report_span(struct model *model, struct life *life, uint64_t end)
     /* What happened while attaching is all at time 0, and only sets the scene. */
     if (end > (life->span.state == STATE_UNKNOWN ? life->span.start : 0))
         NOTIFY(model, span, &life->thread, &life->span);
+    if (life->span.state != STATE_BLOCKED || !model->observer.wait_stack)
+        return;
+    life->last_wait = life->span;
+    if (life->span.stack)
+        NOTIFY(model, wait_stack, &life->thread, &life->span);
 }
 
 static void open_span(struct model *model, struct life *life, uint64_t time,
@@ -62,13 +67,19 @@ static void change_state(struct model *model, struct life *life, uint64_t time,
     open_span(model, life, time, state);
 }
 
+static void forget_past(struct life *life)
+{
+    life->last_cpu = NO_CPU;
+    life->early.seen = false;
+    life->last_wait.state = STATE_UNKNOWN;
+}
+
 /* An event contradicts the open span. We can't tell since when it was wrong, so all of it goes. */
 static void disbelieve(struct model *model, struct life *life)
 {
     leave_cpu(model, life);
     open_span(model, life, life->span.start, STATE_UNKNOWN);
-    life->last_cpu = NO_CPU;
-    life->early.seen = false;
+    forget_past(life);
 }
 
 static void end_wait(struct model *model, struct life *life, uint64_t time, struct waking waking)
@@ -76,6 +87,7 @@ static void end_wait(struct model *model, struct life *life, uint64_t time, stru
     if (life->span.state == STATE_BLOCKED) {
         life->span.waker_kind = waking.kind;
         life->span.waker = waking.waker;
+        life->span.waker_stack = waking.stack;
     }
     change_state(model, life, time, STATE_RUNNABLE);
     life->span.cpu = waking.cpu;
@@ -157,6 +169,7 @@ void states_wake(struct model *model, const struct event *event)
 
     struct waking waking = {
         .waker = (uint32_t)event->wake.waker,
+        .stack = (uint32_t)event->wake.stack,
         .cpu = cpu_number(event->wake.cpu),
         .kind = kind < WAKER_KINDS ? (uint8_t)kind : WAKER_KERNEL,
         .seen = true,
@@ -242,6 +255,34 @@ void states_observed(struct model *model, const struct event *event)
     }
 }
 
+void states_sample(struct model *model, const struct event *event)
+{
+    struct life *life = target_of(model, event->sample.thread);
+    struct span now;
+
+    if (!life)
+        return;
+    phases_attribute(model, life, &now);
+    NOTIFY(model, sample, &life->thread,
+           &(struct sample){model->now, event->sample.period, (uint32_t)event->sample.stack,
+                            now.context, now.role});
+}
+
+void states_wait_stack(struct model *model, const struct event *event)
+{
+    struct life *life = target_of(model, event->wait_stack.thread);
+    uint32_t stack = (uint32_t)event->wait_stack.stack;
+
+    if (!life || !stack)
+        return;
+    if (life->span.state == STATE_BLOCKED) {
+        life->span.stack = stack;
+    } else if (life->last_wait.state == STATE_BLOCKED && !life->last_wait.stack) {
+        life->last_wait.stack = stack;
+        NOTIFY(model, wait_stack, &life->thread, &life->last_wait);
+    }
+}
+
 void states_born(struct model *model, struct life *life, uint64_t cpu)
 {
     if (!model->in_gap)
@@ -252,8 +293,7 @@ void states_lose(struct model *model, struct life *life)
 {
     if (life->span.state != STATE_UNKNOWN)
         change_state(model, life, model->now, STATE_UNKNOWN);
-    life->last_cpu = NO_CPU;
-    life->early.seen = false;
+    forget_past(life);
 }
 
 void states_end(struct model *model, struct life *life)

@@ -102,6 +102,8 @@ static struct error *configure(struct kernel *kernel, const struct target *targe
 
     skeleton->rodata->our_pid_namespace = (uint32_t)pid_namespace.st_ino;
     skeleton->rodata->selection = selections[target->kind];
+    skeleton->rodata->with_descendants = target->with_descendants;
+    skeleton->rodata->recorder_pid = (uint32_t)getpid();
     skeleton->rodata->cgroup_hierarchy = cgroup.hierarchy;
     skeleton->rodata->cgroup_id = cgroup.id;
     skeleton->rodata->affinity_words = (kernel->cpu_count + 63) / 64;

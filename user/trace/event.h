@@ -23,6 +23,9 @@ enum event_type {
     EVENT_OBJECT = 3,  /* text: a probed file's build ID in hex (or "-"), a space, its path */
     EVENT_WARNING = 4, /* text: what the recorder told the user */
     EVENT_INEXACT = 5, /* text: why a phase's count may be short */
+    EVENT_FRAME = 16,
+    EVENT_STACK = 17,
+    EVENT_VARIABLE = 18, /* text: the name of the variable at a futex's address */
 
     /* Timed events come in order of time. */
     EVENT_FIRST_TIMED = 64,
@@ -46,12 +49,16 @@ enum event_type {
     EVENT_GAP_END = 81,
     EVENT_END = 82, /* the recording ended */
     EVENT_HELPS = 83,
+    EVENT_SAMPLE = 100,
+    EVENT_WAIT_STACK = 101,
 };
 
 enum name_kind {
-    NAME_PHASE,   /* numbered from 1 */
-    NAME_SYSCALL, /* by wait.syscall */
-    NAME_IRQ,     /* by the waker of a WAKER_DEVICE */
+    NAME_PHASE,    /* numbered from 1 */
+    NAME_SYSCALL,  /* by wait.syscall */
+    NAME_IRQ,      /* by the waker of a WAKER_DEVICE */
+    NAME_FUNCTION, /* numbered from 1, each name once */
+    NAME_FILE,     /* a source file or a binary, likewise */
     NAME_KINDS,
 };
 
@@ -118,6 +125,13 @@ enum gap_flags {
     GAP_PROBES = 1, /* probe events may be among the lost, so open phases are cut */
 };
 
+enum frame_flags {
+    FRAME_INLINED = 1,
+    FRAME_KERNEL = 2,
+    FRAME_UNNAMED = 4,   /* its name is FILE+OFFSET of the function's start, or "[unknown]" */
+    FRAME_TRUNCATED = 8, /* "[truncated]": it stands for the callers that could not be found */
+};
+
 struct stored_wait {
     uint64_t kind;    /* enum wait_kind */
     uint64_t syscall; /* its number plus 1, or 0 for none */
@@ -143,9 +157,9 @@ struct event {
             uint64_t cpu, next, prev, departure;
             struct stored_wait wait;
         } sched_switch;
-        /* `cpu` is where the thread queues. */
+        /* `cpu` is where the thread queues; `stack` is the waker's, or 0. */
         struct {
-            uint64_t thread, cpu, waker_kind, waker;
+            uint64_t thread, cpu, waker_kind, waker, stack;
         } wake;
         /* A runnable thread now queues on `cpu`. */
         struct {
@@ -211,6 +225,25 @@ struct event {
         struct {
             uint64_t thread, opener, depth, follows;
         } helps;
+        /* `function`, `source` and `object` are names. */
+        struct {
+            uint64_t id, function, source, line, object, flags;
+        } frame;
+        /* `caller` is the stack that remains without `frame`, or 0. */
+        struct {
+            uint64_t id, caller, frame;
+        } stack;
+        struct {
+            uint64_t pid, address;
+        } variable;
+        /* A running thread was in `stack`. The sample stands for `period` of its time. */
+        struct {
+            uint64_t thread, stack, period;
+        } sample;
+        /* The stack of the thread's latest wait, which may have ended. */
+        struct {
+            uint64_t thread, stack;
+        } wait_stack;
     };
 };
 

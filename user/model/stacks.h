@@ -1,0 +1,25 @@
+/* The trace's call stacks: a tree in which each stack is a frame on top of its caller's stack. */
+#pragma once
+
+#include "model/catalogue.h"
+
+/* The strings belong to the catalogue. */
+struct frame {
+    const char *function; /* never NULL; FILE+OFFSET where it has no name */
+    const char *source;   /* or NULL */
+    const char *object;   /* the binary, or NULL */
+    uint32_t line;
+    uint32_t flags;       /* enum frame_flags */
+    uint32_t function_id; /* equal for equal `function`; 0 if the name is missing from the trace */
+};
+
+typedef VEC(struct frame) frame_vec;
+
+/* Takes EVENT_FRAME and EVENT_STACK. */
+void stacks_add(struct catalogue *catalogue, const struct event *event);
+
+/*
+ * Replaces `frames` with the stack's, outermost first; inlined calls are frames too. Empty for 0,
+ * and for a stack that the trace does not define.
+ */
+void stack_frames(const struct catalogue *catalogue, uint32_t stack, frame_vec *frames);
