@@ -165,7 +165,8 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
     cpu->wanted = cpu->queued > 0;
     cpu->arrived = (__u64)next;
     cpu->last_switch = record.header.time;
-    if (out || in)
+    /* Not `out || in`: clang would OR the two pointers, which the verifier of 6.1 refuses. */
+    if (record.header.thread || record.next)
         send_on(cpu, record.wait.state & RAW_TASK_DEAD ? lifecycle_ring : cpu->ring, &record.header,
                 sizeof(record), false);
     return 0;
