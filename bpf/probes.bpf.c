@@ -79,9 +79,10 @@ int at_site(struct pt_regs *regs)
     union site_cookie cookie = {.bits = bpf_get_attach_cookie(regs)};
     bool jumps = cookie.base != COOKIE_NO_REGISTER || cookie.index != COOKIE_NO_REGISTER;
     __u64 sp = regs->sp;
+    __u64 caller = user_word(jumps ? sp : sp + cookie.displacement);
     struct raw_site record = {
         .site = cookie.site,
-        .caller = user_word(jumps ? sp : sp + cookie.displacement) - regs->ip,
+        .caller = call_signature(caller, user_word(caller - sizeof(caller)) >> 32),
         .position = stack_position(task, sp),
     };
 

@@ -23,12 +23,21 @@ enum raw_site_flags {
 struct raw_site {
     struct raw_header header;
     __u32 site;
-    __u32 caller;   /* the low bits of the return address, less the probe's own address */
+    __u32 caller;   /* the call_signature of the return address */
     __u64 position; /* the stack pointer. A goroutine's stack moves, so there it is from the top */
     __s64 target;   /* of an indirect jump, less the probe's own address */
     __u64 goroutine;
 };
 _Static_assert(sizeof(struct raw_site) == 48, "no hidden padding");
+
+/*
+ * Tells one call instruction from others, wherever its file is loaded: by its place in the page,
+ * and by its last four bytes.
+ */
+static inline __u32 call_signature(__u64 return_address, __u32 bytes_before)
+{
+    return (return_address & 0xfff) | bytes_before << 12;
+}
 
 #define RAW_SITE_SHORT_SIZE __builtin_offsetof(struct raw_site, target)
 

@@ -1,11 +1,12 @@
 """--phase on functions that trip probes up. The program's output and status never change."""
 
+import shutil
 import signal
 from pathlib import Path
 
 import pytest
 from harness import ROOT, need, phasescope, run, workload
-from probing import column, counts, inside, stretches, trace_unharmed
+from probing import Attached, column, counts, inside, stretches, trace_unharmed
 
 pytestmark = pytest.mark.bpf
 
@@ -189,3 +190,52 @@ def test_goroutines(record, tmp_path_factory, strip):
         seen = [row["ending"] for row in rows if row["phase"] == name]
         assert [ending for ending in seen if ending != "suspended"] == ends
     assert column(trace, "main.job", "entry").count("resumed") >= 16 * 5
+
+
+@pytest.mark.parametrize("plt", ["-fplt", "-fno-plt"])
+@pytest.mark.parametrize("scope", ["process", "file"])
+def test_a_librarys_tail_call_ends_in_the_program(record, compile_program, plt, scope):
+    source = "void relay(void (*to)(void)) { to(); }"
+    library = compile_program(source, "-O2", "-shared", "-fPIC", name="librelay.so")
+    source = """void relay(void (*)(void));
+                int usleep(unsigned);
+                void witness(void) { usleep(20000); }
+                int main(void) { relay(witness); relay(witness); return 7; }"""
+    program = compile_program(source, plt, library)
+    trace = trace_unharmed(record, "relay", [program], "--probe-scope", scope)
+    assert column(trace, "relay", "ending") == ["returned"] * 2
+    assert min(map(int, column(trace, "relay", "duration_ns"))) >= 20_000_000
+
+
+def test_a_loop_that_was_under_way_is_no_call(spawn, compile_program):
+    source = r"""#include <stdio.h>
+                 int turn(void) { puts("ready"); fflush(stdout); return getchar() == '\n'; }
+                 void loop(void);
+                 __asm__(".text; .type loop, @function; loop: push %rbx; call turn; pop %rbx;"
+                         "test %eax, %eax; jnz loop; ret; .size loop, . - loop");
+                 int main(void) { loop(); }"""
+    target = spawn(compile_program(source))
+    with Attached(spawn, "-p", target.pid, "--phase", "loop", "--phase", "turn") as attached:
+        target.send()
+        target.wait_for("ready")
+    assert [row["phase"] for row in stretches(attached.trace)] == ["turn"]
+
+
+def test_a_rust_panic(record):
+    if not shutil.which("rustc") or run("rustc", "-V", status=None).returncode:
+        pytest.skip("rustc is not installed")
+    Path("panics.rs").write_text(
+        """#[inline(never)] fn risky(round: u32) { assert!(round % 2 == 0); }
+           #[inline(never)] fn witness() { std::hint::black_box([0u8; 4096]); }
+           #[inline(never)] fn from_deep_down() { std::hint::black_box([0u8; 4096]); witness(); }
+           fn main() {
+               for round in 0..4 {
+                   println!("{}", std::panic::catch_unwind(|| risky(round)).is_ok());
+                   from_deep_down();
+               }
+           }"""
+    )
+    run("rustc", "panics.rs")
+    trace = trace_unharmed(record, "panics::risky panics::witness", [Path("panics").resolve()])
+    assert column(trace, "panics::risky", "ending") == ALTERNATING
+    assert inside(trace, "panics::witness", "panics::risky") == 0

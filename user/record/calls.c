@@ -120,6 +120,7 @@ void calls_forget_thread(struct caller_thread *thread)
     vec_free(&thread->in_goroutine);
     thread->goroutine = 0;
     thread->uretprobes = 0;
+    thread->looped_slot = 0;
 }
 
 void calls_forget_process(struct caller_process *process)

@@ -7,7 +7,7 @@
 struct open_call {
     const struct probed_function *function;
     uint64_t slot;   /* the position of its return address */
-    uint32_t caller; /* the low bits of that address, as in the function's file */
+    uint32_t caller; /* the call_signature of that address */
     bool uretprobe;
     bool too_deep; /* for the kernel to place its uretprobe */
     bool jumped;   /* it has made a tail call */
@@ -20,7 +20,7 @@ typedef VEC(struct open_call) call_stack;
 struct caller_process {
     uint32_t pid;
     uint32_t threads;
-    bool wide;             /* it listens to AUDIENCE_WIDE */
+    bool wide;             /* probes that were placed by PID don't reach it */
     struct map suspended;  /* a goroutine, or where a fibre switched away: its call_stack */
     struct map goroutines; /* a running goroutine: its struct caller_thread */
     struct map abandoned;  /* a slot: the function of a call that was taken for unwound */
@@ -32,8 +32,9 @@ struct caller_thread {
     struct caller_process *process;
     call_stack native;
     call_stack in_goroutine;
-    uint64_t goroutine; /* the one that it runs, or 0 */
-    size_t uretprobes;  /* how many the kernel keeps for it */
+    uint64_t goroutine;   /* the one that it runs, or 0 */
+    size_t uretprobes;    /* how many the kernel keeps for it */
+    uint64_t looped_slot; /* where a call whose entry we missed has jumped back to that entry */
 };
 
 /* Where and when the functions below take effect. */

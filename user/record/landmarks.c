@@ -1,14 +1,12 @@
 #include "record/landmarks.h"
 
 #include "symbols/functions.h"
-#include "symbols/imports.h"
 
 enum {
     MAX_CALLS = 256,
     MAX_CALLERS = 32,
     MAX_FUNCTIONS_SEARCHED_FOR_SWITCHES = 16,
     STEPS_TO_TEST_RESULT = 4,
-    SLOT_SIZE = 8,
 };
 
 struct landmark {
@@ -42,8 +40,9 @@ static unsigned role_in(const struct landmark *table, size_t count, const char *
 /* Rust's catch_unwind calls std::panicking::try::cleanup, later named catch_unwind::cleanup. */
 static bool catches_rust_panics(const char *name)
 {
-    return strstr(name, "3std9panicking3try7cleanup") ||
-           strstr(name, "3std9panicking12catch_unwind7cleanup");
+    const char *path = strstr(name, "3std9panicking");
+
+    return path && (strstr(path, "3try7cleanup") || strstr(path, "12catch_unwind7cleanup"));
 }
 
 /* Where a setjmp's caller goes after a longjmp only, so that other passes cost nothing. */
@@ -86,6 +85,21 @@ static void mark_entry(struct site_set *set, uint64_t address, enum site_role ro
         site_set_add(set, body->entry.address, role)->depth = body->entry.depth;
 }
 
+/* Without optimisation, that cleanup is called from too deep down to show what was unwound. */
+static void mark_rust_try(struct site_set *set, const struct function *function)
+{
+    struct code *code = set->file->code;
+    struct x86_instruction step = {.address = function->address};
+
+    while (x86_next(&step) - function->address < function->size &&
+           code_instruction(code, x86_next(&step), &step)) {
+        uint64_t pad = step.flow == X86_CALL ? code_landing_pad(code, &step) : 0;
+
+        if (pad)
+            site_set_offer(set, pad, SITE_LANDING);
+    }
+}
+
 static void mark_definitions(struct site_set *set)
 {
     size_t count = 0;
@@ -101,6 +115,8 @@ static void mark_definitions(struct site_set *set)
             role = role_in(go_landmarks, ARRAY_LEN(go_landmarks), name);
         else if (catches_rust_panics(name))
             role = SITE_CAUGHT;
+        else if (!strcmp(name, "__rust_try"))
+            mark_rust_try(set, function);
         if (role == SITE_LANDING || role == SITE_SUSPEND)
             mark_calls(set, function->address, role);
         else if (role)
@@ -108,23 +124,15 @@ static void mark_definitions(struct site_set *set)
     }
 }
 
-/* A stub is a jump through its slot, perhaps after an endbr64: either may be probed. */
-static void mark_imports(struct site_set *set, const char *section_name, bool stubs)
+static void mark_imports(struct site_set *set)
 {
-    struct object *object = set->file->object;
-    struct section section;
+    vec_each (import, code_imports(set->file->code)) {
+        unsigned role = role_in(landmarks, ARRAY_LEN(landmarks), import->name);
 
-    if (!object_section(object, section_name, &section))
-        return;
-    for (uint64_t at = 0; at < section.size; at += SLOT_SIZE) {
-        uint64_t address = section.address + at;
-        const char *name = (stubs ? object_stub_name : object_slot_name)(object, address);
-        unsigned role = role_in(landmarks, ARRAY_LEN(landmarks), name);
-
-        if (role == SITE_CAUGHT && stubs)
-            site_set_offer(set, address, role);
+        if (role == SITE_CAUGHT && import->stub)
+            site_set_offer(set, import->address, role);
         else if (role && role != SITE_CAUGHT)
-            mark_calls(set, address, role);
+            mark_calls(set, import->address, role);
     }
 }
 
@@ -158,10 +166,7 @@ void landmarks_add(struct site_set *set)
     bool has_handlers = object_section(file->object, ".gcc_except_table", &handlers);
 
     mark_definitions(set);
-    mark_imports(set, ".plt", true);
-    mark_imports(set, ".plt.sec", true);
-    mark_imports(set, ".plt.got", true);
-    mark_imports(set, ".got", false);
+    mark_imports(set);
     for (size_t i = 0; site_set_is_small(set) && i < file->functions.len; i++) {
         const struct probed_function *function = file->functions.items[i];
 

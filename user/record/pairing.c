@@ -160,17 +160,11 @@ static void unwind_below(const struct hit *hit, uint64_t position)
     }
 }
 
-/* The low bits of the return address, as in the site's file. */
-static uint32_t caller_of(const struct hit *hit)
-{
-    return hit->record->caller + (uint32_t)hit->site->address;
-}
-
 /* A uretprobe has replaced the return address. */
 static bool has_same_caller(const struct hit *hit, const struct open_call *call)
 {
     return call->uretprobe || hit->record->header.type == RAW_URETPROBE ||
-           call->caller == hit->record->caller + (uint32_t)hit->site->address;
+           call->caller == hit->record->caller;
 }
 
 /* Whether the function that is being entered was jumped to by `call`, which is in its place. */
@@ -200,6 +194,10 @@ static void enter(const struct hit *hit)
 
     struct open_call *previous = call_at(hit, slot);
 
+    if (thread->looped_slot == slot) {
+        thread->looped_slot = 0;
+        return;
+    }
     if (previous && previous->looped) {
         previous->looped = false;
         return;
@@ -216,7 +214,7 @@ static void enter(const struct hit *hit)
     const struct open_call call = {
         .function = site->function,
         .slot = slot,
-        .caller = caller_of(hit),
+        .caller = hit->record->caller,
         .uretprobe = site->uretprobe,
         .too_deep = site->uretprobe && thread->uretprobes >= KERNEL_MAX_URETPROBES,
     };
@@ -262,8 +260,10 @@ static bool condition_holds(unsigned condition, unsigned flags)
 static void jump_away(const struct hit *hit, struct open_call *call)
 {
     const struct site *site = hit->site;
+    const struct site_set *arrival = map_get(&site->set->arrivals, hit->record->caller);
+    bool awaited = arrival && !(arrival->per_process && hit->now.thread->process->wide);
 
-    if (site->followed || call->uretprobe || map_find(&site->set->arrivals, caller_of(hit))) {
+    if (site->followed || call->uretprobe || awaited) {
         call->jumped = true;
         return;
     }
@@ -283,12 +283,14 @@ static void jump(const struct hit *hit)
 
     struct open_call *call = call_at(hit, hit->record->position);
 
-    if (!call)
-        return;
-    if (site->exit->kind == EXIT_LOOP || (inside && target == site->body->address))
-        call->looped = call->function->body == site->body;
-    else if (!inside)
+    if (site->exit->kind == EXIT_LOOP || (inside && target == site->body->address)) {
+        if (call)
+            call->looped = call->function->body == site->body;
+        else if (map_find(&site->set->file->by_address, site->body->address))
+            hit->now.thread->looped_slot = hit->record->position;
+    } else if (call && !inside) {
         jump_away(hit, call);
+    }
 }
 
 /* The function's frame is still there, so its call is the innermost one above the stack pointer. */

@@ -95,6 +95,8 @@ static void add_function(struct plan *plan, const struct candidate *candidate, u
         const struct body *body = code_body(file->code, address);
         AUTO_FREE char *refusal = function_refusal(plan, file, body);
 
+        if (body->traits & BODY_TRAPS)
+            return;
         if (refusal) {
             refuse(plan, candidate, refusal);
             return;

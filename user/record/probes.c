@@ -33,7 +33,7 @@ struct probes {
     struct event_sink sink;
     struct pairing *pairing;
     size_t files_told, phases_told, doubts_told;
-    bool lost; /* records were */
+    bool lost_records;
 };
 
 static bool has_pids(const struct target *target)
@@ -182,8 +182,7 @@ static void place(struct probes *probes, const struct site *site, struct placeme
         vec_push(&placement->returns, probe);
 }
 
-static struct placement lay_out(struct probes *probes, struct probed_file *file,
-                                enum audience audience)
+static void add_set(struct probes *probes, struct probed_file *file, enum audience audience)
 {
     const struct site_policy policy = {
         .returns = audience == AUDIENCE_WIDE ? RETURNS_SITES : probes->returns,
@@ -191,15 +190,20 @@ static struct placement lay_out(struct probes *probes, struct probed_file *file,
             probes->mechanism == UPROBES_MULTI ? OPTIONAL_SITES : OPTIONAL_PERF_EVENTS,
     };
     struct site_set *set = site_set_new(file, &policy);
+
     /* A file without phases only refines times, which is not worth slowing other processes for. */
+    set->per_process = audience == AUDIENCE_NARROW || !file->functions.len;
+    set->audience = file->functions.len ? audience : AUDIENCE_ALL;
+    vec_push(&probes->sets, set);
+}
+
+static struct placement lay_out(struct probes *probes, const struct site_set *set)
+{
     struct placement placement = {
-        .path = object_info(file->object)->fd_path,
-        .per_process = audience == AUDIENCE_NARROW || !file->functions.len,
+        .path = object_info(set->file->object)->fd_path,
+        .per_process = set->per_process,
     };
 
-    set->audience = file->functions.len ? audience : AUDIENCE_ALL;
-    landmarks_add(set);
-    vec_push(&probes->sets, set);
     vec_each (site, &set->sites) {
         if (!(site->roles & SITE_ENTRY))
             place(probes, site, &placement);
@@ -258,13 +262,20 @@ static struct error *attach_files(struct probes *probes, size_t first, enum audi
 {
     __attribute__((cleanup(placements_free))) placement_vec placements = {0};
     const struct plan *plan = probes->plan;
+    size_t first_set = probes->sets.len;
 
     for (size_t i = first; i < plan->files.len; i++) {
-        /* A library's exceptions are often caught in the program. */
+        /* The program calls a library's functions, and catches their exceptions. */
         bool has_landmarks = i == 0 && has_pids(probes->target) && audience != AUDIENCE_WIDE;
 
         if (plan->files.items[i]->functions.len || has_landmarks)
-            vec_push(&placements, lay_out(probes, plan->files.items[i], audience));
+            add_set(probes, plan->files.items[i], audience);
+    }
+    for (size_t i = first_set; i < probes->sets.len; i++) {
+        for (size_t callees = first_set; callees < probes->sets.len; callees++)
+            site_set_add_arrivals(probes->sets.items[i], probes->sets.items[callees]);
+        landmarks_add(probes->sets.items[i]);
+        vec_push(&placements, lay_out(probes, probes->sets.items[i]));
     }
     TRY(check_room(probes, &placements));
     vec_each (placement, &placements)
@@ -350,26 +361,30 @@ static void notice_thread(struct probes *probes, const struct event *event)
         pairing_add_thread(probes->pairing, (uint32_t)event->thread.thread,
                            (uint32_t)event->thread.pid, (uint32_t)event->thread.tid);
 
-    if (!probes->narrow || thread->process->threads > 1)
+    if (thread->process->threads > 1)
         return;
     vec_each (pid, &probes->target->pids) {
         if (*pid == thread->process->pid)
             return;
     }
     thread->process->wide = true;
-    outgrow_scope(probes, "the target started a process");
+    if (probes->narrow)
+        outgrow_scope(probes, "the target started a process");
 }
 
 static void notice_end(struct probes *probes, struct caller_thread *thread, uint64_t time)
 {
     struct caller_process *process = thread->process;
 
-    if (probes->narrow && !process->wide && thread->tid == process->pid && process->threads > 1 &&
+    if (!process->wide && thread->tid == process->pid && process->threads > 1 &&
         process_outlives_leader((pid_t)process->pid)) {
         calls_forget_thread(thread);
-        outgrow_scope(probes, "the target's first thread ended before the others");
-        if (probes->plan->options->scope != SCOPE_PROCESS)
+        if (probes->narrow && probes->plan->options->scope != SCOPE_PROCESS)
             pairing_widen(probes->pairing, process, time);
+        if (probes->narrow)
+            outgrow_scope(probes, "the target's first thread ended before the others");
+        else
+            process->wide = true;
     }
     pairing_remove_thread(probes->pairing, thread);
 }
@@ -382,9 +397,9 @@ void probes_notice(struct probes *probes, const struct event *event)
         notice_thread(probes, event);
     } else if (event->type == EVENT_GAP_BEGIN && event->gap.flags & GAP_PROBES) {
         pairing_forget(probes->pairing);
-        if (!probes->lost)
+        if (!probes->lost_records)
             doubt_every_phase(probes, "events were lost");
-        probes->lost = true;
+        probes->lost_records = true;
     } else if (event->type == EVENT_EXEC || event->type == EVENT_LEAVE) {
         struct caller_thread *thread =
             pairing_thread(probes->pairing, (uint32_t)event->about.thread);

@@ -91,6 +91,8 @@ static bool cover_exit(struct walk *walk, const struct body *body, const struct 
 {
     struct site_set *set = walk->set;
 
+    if (exit->kind == EXIT_LOOP && !map_find(&set->file->by_address, body->address))
+        return true;
     if (exit->kind != EXIT_JUMP && exit->kind != EXIT_FALL) {
         if (!(exit->instruction.traits & X86_UNPROBEABLE))
             add_exit(set, body, exit, false);
@@ -133,15 +135,34 @@ static enum coverage cover(struct walk *walk, const struct body *body)
     return coverage;
 }
 
-/* A tail call that can't be followed ends where the function's callers carry on. */
-static void add_arrivals(struct site_set *set, const struct body *body)
+static void await_calls(struct site_set *callers, struct site_set *callees, uint64_t callee)
 {
     AUTO_VEC instruction_vec calls = {0};
 
-    code_find_calls(set->file->code, body->address, MAX_ARRIVALS, &calls);
+    code_find_calls(callers->file->code, callee, MAX_ARRIVALS, &calls);
     vec_each (call, &calls) {
-        if (site_set_offer(set, x86_next(call), SITE_ARRIVAL))
-            map_put(&set->arrivals, (uint32_t)x86_next(call));
+        uint64_t next = x86_next(call);
+
+        if (site_set_offer(callers, next, SITE_ARRIVAL))
+            map_put(&callees->arrivals, call_signature(next, (uint32_t)(callee - next)))->pointer =
+                callers;
+    }
+}
+
+void site_set_add_arrivals(struct site_set *callers, struct site_set *callees)
+{
+    vec_each (function, &callees->open_ended) {
+        uint64_t address = (*function)->body->address;
+        const struct function *symbol = object_function_at(callees->file->object, address);
+
+        if (callers == callees)
+            await_calls(callers, callees, address);
+        for (uint32_t i = 0; symbol && i < symbol->name_count; i++) {
+            vec_each (import, code_imports(callers->file->code)) {
+                if (!strcmp(import->name, symbol->names[i]))
+                    await_calls(callers, callees, import->address);
+            }
+        }
     }
 }
 
@@ -166,7 +187,7 @@ static void add_function(struct walk *walk, const struct probed_function *functi
     site->uretprobe = uretprobe;
     if (!uretprobe) {
         if (cover(walk, body) == OPEN_ENDED && site_set_is_small(set))
-            add_arrivals(set, body);
+            vec_push(&set->open_ended, function);
         return;
     }
     vec_each (exit, &body->exits) {
@@ -193,6 +214,7 @@ void site_set_free(struct site_set *set)
         return;
     vec_free(&set->sites);
     map_free(&set->by_address);
+    vec_free(&set->open_ended);
     map_free(&set->arrivals);
     free(set);
 }

@@ -45,9 +45,11 @@ struct site_policy {
 struct site_set {
     struct probed_file *file;
     enum audience audience;
+    bool per_process; /* it is placed by PID */
     VEC(struct site) sites;
-    struct map by_address; /* a site's index plus 1 */
-    struct map arrivals;   /* the low 32 bits of each SITE_ARRIVAL's address */
+    struct map by_address;                          /* a site's index plus 1 */
+    VEC(const struct probed_function *) open_ended; /* they may tail-call code that has no sites */
+    struct map arrivals; /* the signature of a call to one of those: the set with a site after it */
     size_t optional_left;
 };
 
@@ -58,6 +60,10 @@ void site_set_free(struct site_set *set);
 struct site *site_set_add(struct site_set *set, uint64_t address, enum site_role role);
 /* The same if the instruction can be probed and the policy allows one more; else NULL. */
 struct site *site_set_offer(struct site_set *set, uint64_t address, enum site_role role);
+
+/* A tail call that can't be followed ends where the caller carries on: adds such sites to
+ * `callers`. */
+void site_set_add_arrivals(struct site_set *callers, struct site_set *callees);
 
 /* Whether there is time to look for the callers of each of the file's functions. */
 bool site_set_is_small(const struct site_set *set);

@@ -12,7 +12,9 @@ enum {
     MAX_PROLOGUE_STEPS = 12,
     MAX_ENTRY_DEPTH = 1 << 20,
     MAX_SWITCH_STEPS = 100,
-    GO_STACK_GUARD_OFFSET = 16,
+    /* In runtime.g. */
+    GO_STACK_GUARD = 16,
+    GO_SYSTEM_STACK_GUARD = 24,
 };
 
 struct code *code_new(struct object *object)
@@ -62,6 +64,7 @@ void code_free(struct code *code)
     map_free(&code->verdicts);
     map_free(&code->callees);
     vec_free(&code->candidates);
+    vec_free(&code->imports);
     if (code->file)
         munmap((void *)code->file, code->file_size);
     free(code);
@@ -140,7 +143,8 @@ static const struct step *skip_stack_check(const step_vec *steps, const struct s
         if (step->is.flow != X86_NEXT && step->is.flow != X86_JUMP)
             break;
         if (step->is.operand.base != X86_R14 ||
-            step->is.operand.displacement != GO_STACK_GUARD_OFFSET)
+            (step->is.operand.displacement != GO_STACK_GUARD &&
+             step->is.operand.displacement != GO_SYSTEM_STACK_GUARD))
             continue;
         do
             step++;
@@ -317,12 +321,17 @@ static void read_body(struct code *code, struct body *body, const step_vec *step
 {
     const struct step *first = flow_find(steps, body->address);
     const struct step *start = body->traits & BODY_GO ? skip_stack_check(steps, first) : first;
-    /* Nothing inside a function jumps to just after its endbr64 without our seeing it. */
-    int max_steps = has_hidden_jumps(body, steps) ? 2 : MAX_PROLOGUE_STEPS;
+    /* A hidden jump may lead anywhere in the prologue, so the probe then moves as little as it can.
+     */
+    int max_steps = !has_hidden_jumps(body, steps)                           ? MAX_PROLOGUE_STEPS
+                    : start->is.traits & (X86_BRANCH_MARK | X86_UNPROBEABLE) ? 2
+                                                                             : 1;
 
     read_exits(code, body, steps, start->is.address);
     read_stack_use(body, steps);
-    body->entry = choose_entry(steps, start, max_steps, max_steps > 2 ? MAX_ENTRY_DEPTH : 0);
+    if (first->is.flow == X86_STOP)
+        body->traits |= BODY_TRAPS;
+    body->entry = choose_entry(steps, start, max_steps, MAX_ENTRY_DEPTH);
     body->bare_entry = choose_entry(steps, start, max_steps, 0);
     if (body->traits & BODY_GO && start == first && restarts_after_call(body, steps))
         body->doubt = xstrdup("its stack check is not that of Go 1.17 or later");

@@ -34,6 +34,7 @@ enum body_traits {
     BODY_LOADS_STACK = 4,
     BODY_SWITCHES_STACK = 8, /* it saves one stack pointer and loads another: a fibre's switch */
     BODY_GO = 16,
+    BODY_TRAPS = 32, /* at its first instruction: nothing is meant to call it */
 };
 
 /* An instruction that runs once in each call, before anything that takes time. */
@@ -72,6 +73,17 @@ bool code_is_harmless(struct code *code, uint64_t address);
 
 /* Appends the stack switches that the function is seen to reach. */
 void code_find_switches(struct code *code, uint64_t address, u64_vec *switches);
+
+/* A PLT stub, or a GOT slot that code may call through. */
+struct code_import {
+    uint64_t address;
+    const char *name;
+    bool stub;
+};
+
+typedef VEC(struct code_import) import_vec;
+
+const import_vec *code_imports(struct code *code);
 
 typedef VEC(struct x86_instruction) instruction_vec;
 

@@ -1,11 +1,41 @@
 /* Finds the calls to a function without decoding the whole file. */
 #include "symbols/code_private.h"
 
+#include "symbols/imports.h"
+
 enum {
     CALL_RELATIVE = 0xe8,
     CALL_INDIRECT = 0xff,
     THROUGH_RIP = 0x15,
+    IMPORT_ALIGNMENT = 8,
 };
+
+static void list_imports(struct code *code, const char *section_name, bool stubs)
+{
+    struct section section;
+
+    if (!object_section(code->object, section_name, &section))
+        return;
+    for (uint64_t at = 0; at < section.size; at += IMPORT_ALIGNMENT) {
+        uint64_t address = section.address + at;
+        const char *name = (stubs ? object_stub_name : object_slot_name)(code->object, address);
+
+        if (name)
+            vec_push(&code->imports, (struct code_import){address, name, stubs});
+    }
+}
+
+const import_vec *code_imports(struct code *code)
+{
+    if (!code->listed) {
+        list_imports(code, ".plt", true);
+        list_imports(code, ".plt.sec", true);
+        list_imports(code, ".plt.got", true);
+        list_imports(code, ".got", false);
+    }
+    code->listed = true;
+    return &code->imports;
+}
 
 /* Indexes each `marker` byte, after `before` if that isn't 0, and followed by a displacement. */
 static void index_marker(struct code *code, const struct section *text, int before, int marker)

@@ -19,7 +19,8 @@ struct code {
     struct map verdicts; /* address: how deep a harmless function's calls go */
     struct map callees;  /* address: its last candidate, plus 1 */
     VEC(struct call_candidate) candidates;
-    bool indexed;
+    import_vec imports;
+    bool indexed, listed;
 };
 
 /* How far RSP and RBP are below the return address. */

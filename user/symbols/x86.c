@@ -160,6 +160,7 @@ static bool is_unprobeable(const struct decoded *d, const struct x86_instruction
            out->traits & (X86_SYSTEM | X86_PRIVILEGED) ||
            d->is.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR ||
            d->is.meta.category == ZYDIS_CATEGORY_SYSTEM ||
+           (d->is.meta.category == ZYDIS_CATEGORY_RET && out->flow != X86_RETURN) ||
            d->is.mnemonic == ZYDIS_MNEMONIC_PUSHFQ || d->is.mnemonic == ZYDIS_MNEMONIC_POPFQ ||
            operand_is(d, 0, ZYDIS_REGISTER_SS) ||
            (d->is.mnemonic == ZYDIS_MNEMONIC_XCHG && d->is.opcode == 0x90);
@@ -203,6 +204,8 @@ static void read_traits(const struct decoded *d, struct x86_instruction *out)
 
     if (mnemonic == ZYDIS_MNEMONIC_NOP || mnemonic == ZYDIS_MNEMONIC_INT3)
         out->traits = X86_PADDING;
+    else if (mnemonic == ZYDIS_MNEMONIC_ENDBR64)
+        out->traits |= X86_BRANCH_MARK;
     else if (category == ZYDIS_CATEGORY_SYSCALL || category == ZYDIS_CATEGORY_INTERRUPT)
         out->traits |= X86_SYSTEM;
     else if (category == ZYDIS_CATEGORY_IO || category == ZYDIS_CATEGORY_IOSTRINGOP ||

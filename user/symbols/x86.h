@@ -40,6 +40,7 @@ enum x86_traits {
     X86_SYSTEM = 1 << 10,       /* a system call */
     X86_PRIVILEGED = 1 << 11,   /* no program has this: it is data */
     X86_SAVES_STACK = 1 << 12,  /* it copies RSP to somewhere other than RBP */
+    X86_BRANCH_MARK = 1 << 13,  /* endbr64 */
 };
 
 enum x86_stack {
