@@ -80,6 +80,7 @@ static void add_event(void *context, const struct event *event)
     struct walk *walk = context;
 
     process_list_feed(&walk->summary->process_list, walk->scope, event);
+    metric_list_feed(&walk->summary->metrics, walk->scope, walk->phases.reading->model, event);
 }
 
 static int by_creation(const void *left, const void *right)
@@ -171,6 +172,7 @@ void summary_free(struct summary *summary)
     vec_free(&summary->processes);
     vec_free(&summary->per_cpu);
     vec_free(&summary->phases);
+    metric_list_free(&summary->metrics);
     process_list_free(&summary->process_list);
     free(summary);
 }

@@ -1,6 +1,7 @@
 /* Totals for each thread, process, CPU and phase in a reading's scope. */
 #pragma once
 
+#include "analysis/metrics.h"
 #include "analysis/phase_totals.h"
 #include "analysis/processes.h"
 #include "analysis/thread_times.h"
@@ -47,6 +48,7 @@ struct summary {
     VEC(struct cpu_total) per_cpu;       /* those that it used or may use */
     phase_total_vec phases;
     struct process_list process_list;
+    struct metric_list metrics;
 };
 
 struct error *summarize(struct reading *reading, struct summary **out);

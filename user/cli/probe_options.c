@@ -33,6 +33,9 @@ const struct cli_option probe_option_table[] = {
      offsetof(struct probe_options, regex)},
     {"in", 0, "FILE", "also look for patterns in this program or library; repeatable", option_list,
      offsetof(struct probe_options, files)},
+    {"cues", 0, NULL,
+     "take '/dyno start NAME' and '/dyno stop NAME' lines on standard output as phases",
+     option_flag, offsetof(struct probe_options, cues)},
     {"returns", 0, "HOW",
      "see returns by a uretprobe, which can crash the program, or at their sites; by default, "
      "whichever is safe",

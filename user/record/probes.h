@@ -26,6 +26,7 @@ struct probe_options {
     string_vec phases; /* [NAME=]PATTERN */
     string_vec files;  /* more files to look in */
     bool regex;
+    bool cues; /* take `/dyno` lines on standard output as phases */
     enum probe_returns returns;
     enum probe_scope scope;
 };

@@ -22,3 +22,4 @@ void sources_tick(struct sources *sources, uint64_t time);
 void sources_finish(struct sources *sources, uint64_t time);
 
 extern const struct source_type probe_source;
+extern const struct source_type cue_source;

@@ -51,6 +51,7 @@ enum event_type {
     EVENT_HELPS = 83,
     EVENT_SAMPLE = 100,
     EVENT_WAIT_STACK = 101,
+    EVENT_METRIC = 110, /* text: its name */
 };
 
 enum name_kind {
@@ -244,6 +245,11 @@ struct event {
         struct {
             uint64_t thread, stack;
         } wait_stack;
+        /* The program reported a number. It is stored as the bits of an IEEE 754 double. */
+        struct {
+            uint64_t thread;
+            double value;
+        } metric;
     };
 };
 
