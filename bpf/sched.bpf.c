@@ -1,5 +1,6 @@
 /* What the scheduler does with the target's threads. */
 #include "membership.bpf.h"
+#include "usage.bpf.h"
 
 /* Set by the recorder while it has to act at once on a new process or program. */
 __u32 processes_are_urgent;
@@ -154,6 +155,8 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
         out->on_cpu = false;
         out->runtime = prev->se.sum_exec_runtime;
         set_queue(out, record.wait.state ? 0 : record.header.cpu + 1);
+        if ((record.wait.state & RAW_TASK_DEAD) && !BPF_CORE_READ(prev, signal, live.counter))
+            send_usage(prev, &record.header);
     } else if (cpu->wanted && prev->pid && saw_arrive(cpu, prev)) {
         send_foreign_run(prev, cpu, &record.header);
     }
@@ -312,6 +315,11 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_tid, struct linux_binprm
         state->awaits_exec = false;
         state->on_cpu = true;
         announce(task, state, RAW_THREAD_ON_CPU, 0, false);
+
+        /* What it used while it waited to be launched is not the command's. */
+        struct raw_header now = header_now(RAW_USAGE, state->id);
+
+        send_usage(task, &now);
     }
     state = member(task, RAW_THREAD_ON_CPU);
     if (!state)

@@ -16,6 +16,7 @@ enum raw_sched_type {
     RAW_AFFINITY,                 /* raw_affinity */
     RAW_RESCAN,                   /* the header alone: a task has changed its cgroup */
     RAW_NEW_CODE,                 /* raw_number: the PID, whose executable mappings have changed */
+    RAW_USAGE,                    /* raw_usage */
 };
 
 enum raw_selection {
@@ -118,6 +119,15 @@ struct raw_thread {
     __u32 unused;
 };
 _Static_assert(sizeof(struct raw_thread) == 88, "no hidden padding");
+
+/* What the thread's process has used since its start. */
+struct raw_usage {
+    struct raw_header header;
+    __u64 cpu_ns;
+    __u64 read_bytes;
+    __u64 written_bytes;
+    __u64 faults;
+};
 
 struct raw_rename {
     struct raw_header header;

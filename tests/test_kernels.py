@@ -137,6 +137,42 @@ def test_a_cgroup_has_its_members_and_newcomers_only(guest):
 @in_guest(
     ATTACHING
     + """
+    echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
+    group=/sys/fs/cgroup/limited
+    mkdir $group
+    echo 10000 50000 >$group/cpu.max
+    sh -c 'while :; do :; done' & spinner=$!
+    attach --cgroup $group
+    echo $spinner >$group/cgroup.procs
+    await grep -q 'nr_throttled [1-9][0-9]' $group/cpu.stat
+    echo $spinner >/sys/fs/cgroup/cgroup.procs
+    cp $group/cpu.stat .
+    sleep 0.3
+    kill $recorder
+    wait $recorder
+    kill $spinner
+    """
+)
+def test_a_visitor_to_a_cgroup_is_runnable_while_it_is_throttled(guest):
+    trace = guest.trace("trace.pscope")
+    check_invariants(trace)
+    kernel = dict(line.split() for line in guest.text("cpu.stat").splitlines())
+    summary = trace.summary()
+    (visitor,) = summary["threads"]
+    assert 0.8 < visitor["running_ns"] / (int(kernel["usage_usec"]) * 1000) < 1.5
+    assert visitor["runnable_ns"] > 2 * visitor["running_ns"] and visitor["blocked_ns"] == 0
+    assert visitor["start_ns"] > 0 and visitor["end_ns"] < summary["wall_ns"] - 200_000_000
+
+
+@in_guest("phasescope record --interval 1m -- crew 8 30", "crew")
+def test_counters_are_read_at_exit(guest):
+    (process,) = guest.trace("trace.pscope").summary()["processes"]
+    assert 0.8 < process["usage"]["cpu_ns"] / process["running_ns"] < 1.2
+
+
+@in_guest(
+    ATTACHING
+    + """
     start_crew crew 2 30
     attach -a
     PIN=1 crew 8 30

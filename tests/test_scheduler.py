@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import PHASESCOPE, Trace, wait_until, workload
+from harness import PHASESCOPE, Trace, run, wait_until, workload
 from invariants import check_invariants
 
 pytestmark = pytest.mark.bpf
@@ -39,6 +39,22 @@ def test_running_time_agrees_with_the_kernel(record, threads):
         # The thread counted before it printed and exited.
         assert switches <= seen[tid]["switches"] <= switches + 10
     check_invariants(trace)
+
+
+def test_counters_cover_a_process_that_no_sample_falls_in(record):
+    before = stolen_ns()
+    trace = record("--interval", "1m", "--", "sh", "-c", '"$0" 12 30; true', workload("duty"))
+    stolen = stolen_ns() - before
+    reported = sum(int(line.split()[1]) for line in trace.result.stdout.splitlines())
+    shell, duty = sorted(trace.summary()["processes"], key=lambda process: process["threads"])
+    assert reported <= duty["usage"]["cpu_ns"] <= 1.03 * duty["running_ns"] + stolen
+    assert 0 < shell["usage"]["cpu_ns"] < reported
+    assert shell["usage"]["faults"] > 0
+    assert {row["resident_bytes"] for row in trace.csv("--table", "usage")} == {""}
+
+
+def test_no_interval_means_no_counters(record):
+    assert record("--interval", "0", "--", "true").summary()["processes"][0]["usage"] is None
 
 
 def test_a_fast_ping_pong_keeps_every_switch(record):
@@ -125,6 +141,31 @@ threading.Event().wait()
     assert (heir["name"], heir["tid"]) == ("true", leader["tid"])
     assert leader["end_ns"] < heir["end_ns"]
     check_invariants(trace)
+
+
+def test_a_process_without_its_main_thread_keeps_its_command_line(record, spawn):
+    script = """
+import ctypes, sys, threading
+threading.Thread(target=sys.stdin.read).start()
+print("ready", flush=True)
+ctypes.CDLL(None).pthread_exit(None)
+"""
+    process = spawn(sys.executable, "-c", script)
+    wait_until(lambda: ") Z " in Path(f"/proc/{process.pid}/stat").read_text())
+    (seen,) = record("-p", process.pid, "-d", "20ms").summary()["processes"]
+    assert "pthread_exit" in seen["command"]
+
+
+def test_a_pid_namespace_needs_its_own_proc(tmp_path):
+    inside = ["unshare", "--pid", "--fork"]
+    command = [PHASESCOPE, "record", "--", "sh", "-c", "echo $$"]
+    if run(*inside, "--mount-proc", "true", status=None).returncode:
+        pytest.skip("we may not create a PID namespace")
+    refusal = run(*inside, *command, status=125)
+    assert "another PID namespace" in refusal.stderr and not refusal.stdout
+    pid = int(run(*inside, "--mount-proc", *command).stdout)
+    (thread,) = Trace(tmp_path / "trace.pscope").summary()["threads"]
+    assert thread["pid"] == pid
 
 
 def test_an_overflow_is_counted_and_shown_as_unknown(spawn, tmp_path):

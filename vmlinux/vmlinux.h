@@ -85,6 +85,28 @@ struct mm_struct {
     unsigned long exec_vm;
 };
 
+struct task_io_accounting {
+    __u64 read_bytes, write_bytes;
+};
+
+typedef struct {
+    int counter;
+} atomic_t;
+
+/* It begins with its sequence number, however deeply that is wrapped. */
+typedef struct {
+    unsigned int sequence;
+} seqlock_t;
+
+struct signal_struct {
+    atomic_t live;
+    struct list_head thread_head;
+    seqlock_t stats_lock;
+    unsigned long min_flt, maj_flt;
+    struct task_io_accounting ioac;
+    unsigned long long sum_sched_runtime;
+};
+
 struct task_struct {
     struct thread_info thread_info;
     unsigned int __state;
@@ -104,6 +126,10 @@ struct task_struct {
     struct cpumask cpus_mask;
     struct css_set *cgroups;
     struct mm_struct *mm;
+    struct signal_struct *signal;
+    struct list_head thread_node;
+    unsigned long min_flt, maj_flt;
+    struct task_io_accounting ioac;
 };
 
 /* Before 5.16, a task's CPU is here instead of in its thread_info. */

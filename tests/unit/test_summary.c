@@ -79,7 +79,7 @@ static void wall_time_is_a_union_and_resuming_is_no_call(void **state)
 }
 
 enum {
-    FIGURES = 7 * NEVER + THREAD_STATES + 1
+    FIGURES = 7 * NEVER + THREAD_STATES + 4
 };
 
 static void add_figures(uint64_t *sum, const struct summary *summary)
@@ -95,7 +95,10 @@ static void add_figures(uint64_t *sum, const struct summary *summary)
     }
     for (int state = 0; state < THREAD_STATES; state++)
         *sum++ += summary->times.state_ns[state];
-    *sum += summary->times.switches;
+    *sum++ += summary->times.switches;
+    *sum++ += summary->times.migrations;
+    *sum++ += summary->processes.items[0].process->used.cpu_ns;
+    *sum += summary->processes.items[0].process->samples;
 }
 
 static void ranges_add_up_wherever_they_are_split(void **state)
@@ -177,6 +180,56 @@ static void losses_are_unknown_time_with_one_warning(void **state)
     assert_int_equal(phase_of(summary, 1)->cut, 1);
 }
 
+static void assert_past_limit(struct story *story, const char *limit)
+{
+    story_end(story, 30);
+    assert_false(story_summary(story, WHOLE)->complete);
+    assert_has(story->warnings.items, limit);
+}
+
+static void threads_past_the_limit_are_left_out(void **state)
+{
+    AUTO(model) model = model_new();
+
+    (void)state;
+    for (uint64_t id = 1; id <= MODEL_MAX_THREADS + 1; id++) {
+        assert_null(model_limit_met(model));
+        model_feed(model, &(struct event){.type = EVENT_THREAD, .thread = {id}});
+    }
+    assert_non_null(model_thread(model, MODEL_MAX_THREADS));
+    assert_null(model_thread(model, MODEL_MAX_THREADS + 1));
+    assert_has(model_limit_met(model), format_count(MODEL_MAX_THREADS).text);
+}
+
+static void phases_past_the_limit_count_and_close_no_other(void **state)
+{
+    AUTO(story) story = story_new();
+
+    (void)state;
+    born(story, MAIN, "main", 0), runs(story, MAIN, 0);
+    for (int i = 0; i < MODEL_MAX_OPEN_PHASES + 2; i++)
+        begins(story, MAIN, 1, 0);
+    story->now = 10 * MS;
+    for (int i = 0; i < MODEL_MAX_OPEN_PHASES + 1; i++)
+        ends(story, MAIN, 1, 0);
+    at_ms(story, 20), ends(story, MAIN, 1, 0);
+    assert_past_limit(story, format_count(MODEL_MAX_OPEN_PHASES).text);
+    assert_phase(story->summary, 1, MODEL_MAX_OPEN_PHASES + 2, 20, 20, 0, 0);
+    assert_int_equal(phase_of(story->summary, 1)->cut, 2);
+}
+
+static void an_end_is_sought_only_so_deep(void **state)
+{
+    AUTO(story) story = story_new();
+
+    (void)state;
+    born(story, MAIN, "main", 0), begins(story, MAIN, 1, 0);
+    for (int i = 0; i < MODEL_MAX_OVERLAP; i++)
+        begins(story, MAIN, 2, 0);
+    ends(story, MAIN, 1, 0);
+    assert_past_limit(story, format_count(MODEL_MAX_OVERLAP).text);
+}
+
 static void thousands_of_threads_are_folded(void **state)
 {
     AUTO(story) story = crowd_story(3200, 64);
@@ -249,6 +302,9 @@ int main(void)
         cmocka_unit_test(one_thread_has_its_share_of_each_phase),
         cmocka_unit_test(narrowing_to_nothing_is_an_error),
         cmocka_unit_test(losses_are_unknown_time_with_one_warning),
+        cmocka_unit_test(threads_past_the_limit_are_left_out),
+        cmocka_unit_test(phases_past_the_limit_count_and_close_no_other),
+        cmocka_unit_test(an_end_is_sought_only_so_deep),
         cmocka_unit_test(thousands_of_threads_are_folded),
         cmocka_unit_test(the_quietest_names_share_a_row),
         cmocka_unit_test(a_numbered_name_is_not_its_stem),

@@ -23,11 +23,26 @@ static uint64_t growth(uint64_t before, uint64_t now)
     return now > before ? now - before : 0;
 }
 
+static struct usage usage_in(const struct event *event)
+{
+    return (struct usage){event->usage.cpu_ns, event->usage.read_bytes, event->usage.written_bytes,
+                          event->usage.faults};
+}
+
+/* A snapshot's sample is no new one. It gives the next something to grow from. */
+static void restore_sample(struct process *process, const struct event *event)
+{
+    if (process->has_last)
+        return;
+    process->last = usage_in(event);
+    process->last_time = growth(event->usage.age, event->time);
+    process->has_last = true;
+}
+
 static void add_sample(struct process *process, const struct scope *scope,
                        const struct event *event)
 {
-    struct usage now = {event->usage.cpu_ns, event->usage.read_bytes, event->usage.written_bytes,
-                        event->usage.faults};
+    struct usage now = usage_in(event);
     struct usage before = process->has_last ? process->last : now;
 
     process->step = (struct usage){
@@ -77,6 +92,8 @@ const struct process *process_list_feed(struct process_list *list, const struct 
         process->parent_pid = (uint32_t)event->process.parent_pid;
         free(process->command);
         process->command = xmemdup(event->text ? event->text : "", event->text_size);
+    } else if (event->type == EVENT_USAGE && event->usage.restated) {
+        restore_sample(find_process(list, event->usage.pid), event);
     } else if (event->type == EVENT_USAGE) {
         process = find_process(list, event->usage.pid);
         add_sample(process, scope, event);

@@ -39,7 +39,7 @@ struct process_list {
 /* The index in `all` of the process that has `pid` now, which is added if it is new. */
 uint32_t process_index(struct process_list *list, uint32_t pid);
 
-/* Takes every event that an observer gets. Returns the process that it was about, or NULL. */
+/* Takes every event that an observer gets. Returns the process that it had news of, or NULL. */
 const struct process *process_list_feed(struct process_list *list, const struct scope *scope,
                                         const struct event *event);
 void process_list_free(struct process_list *list);

@@ -55,6 +55,13 @@ struct error *reading_walk(struct reading *reading, const struct model_observer 
                   "the recording lost %s event%s; the time that they cover is shown as unknown",
                   format_count(lost).text, plural(lost));
     reading->warned_of_loss = lost > 0;
+
+    const char *limit = model_limit_met(reading->model);
+
+    if (limit && !reading->warned_of_limit)
+        warn_user(&reading->warnings, "the trace has %s; what is past that limit is left out",
+                  limit);
+    reading->warned_of_limit |= limit != NULL;
     return NULL;
 }
 

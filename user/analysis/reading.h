@@ -24,6 +24,7 @@ struct reading {
     uint32_t given_cpus;
     struct warnings warnings;
     bool warned_of_loss;
+    bool warned_of_limit;
 };
 
 /* Fails if the narrowing names a time, a thread or a phase that the trace does not have. */

@@ -157,7 +157,7 @@ struct error *summarize(struct reading *reading, struct summary **out)
     summary->reading = reading;
     summary->wall_ns = scope_length(&reading->scope);
     summary->cpus = reading_cpus(reading);
-    summary->complete = trace_reader_complete(reading->reader);
+    summary->complete = trace_reader_complete(reading->reader) && !model_limit_met(reading->model);
     summary->lost_events = reading_lost_events(reading);
     *out = TAKE(summary);
     return NULL;

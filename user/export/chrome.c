@@ -294,12 +294,14 @@ static void write_usage(struct export_job *job, const struct process *process,
 {
     struct json *json = &((struct chrome *)job->state)->json;
 
-    begin_counter(json, "memory", process, event->time);
-    json_uint(json, "resident_bytes", event->usage.resident_bytes);
-    end_event(json);
-    begin_counter(json, "address space", process, event->time);
-    json_uint(json, "virtual_bytes", event->usage.virtual_bytes);
-    end_event(json);
+    if (event->usage.virtual_bytes) {
+        begin_counter(json, "memory", process, event->time);
+        json_uint(json, "resident_bytes", event->usage.resident_bytes);
+        end_event(json);
+        begin_counter(json, "address space", process, event->time);
+        json_uint(json, "virtual_bytes", event->usage.virtual_bytes);
+        end_event(json);
+    }
     if (!process->step_ns)
         return;
 

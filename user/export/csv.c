@@ -182,8 +182,8 @@ static void write_usage(struct export_job *job, const struct process *process,
     put_decimal(out, event->time);
     put_number(out, process->pid);
     put_number(out, event->usage.cpu_ns);
-    put_number(out, event->usage.resident_bytes);
-    put_number(out, event->usage.virtual_bytes);
+    put_number_if(out, event->usage.virtual_bytes != 0, event->usage.resident_bytes);
+    put_number_if(out, event->usage.virtual_bytes != 0, event->usage.virtual_bytes);
     put_number(out, event->usage.read_bytes);
     put_number(out, event->usage.written_bytes);
     put_number(out, event->usage.faults);

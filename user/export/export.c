@@ -155,7 +155,7 @@ static void export_event(void *context, const struct event *event)
     struct walk *walk = context;
     const struct process *process = process_list_feed(&walk->processes, walk->scope, event);
 
-    if (event->type == EVENT_USAGE && walk->format->usage &&
+    if (event->type == EVENT_USAGE && process && walk->format->usage &&
         scope_has_process(walk->scope, process->pid) && scope_has_time(walk->scope, event->time))
         walk->format->usage(walk->job, process, event);
 }

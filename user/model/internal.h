@@ -34,6 +34,7 @@ struct life {
     struct waking early;
 
     VEC(struct open_phase) phases;
+    uint64_t phases_refused; /* entered past the limit, and not yet left */
     bool has_recruited;
 
     /* It helps the phases of `opener` up to the one with the serial `anchor`. */
@@ -55,6 +56,7 @@ struct process {
     size_t threads;
     struct event identity; /* its EVENT_PROCESS and EVENT_QUOTA, with their texts owned */
     struct event quota;
+    struct event usage; /* its latest EVENT_USAGE */
 };
 
 struct model {
@@ -69,6 +71,8 @@ struct model {
     uint32_t running;
     uint32_t most_running;
     uint64_t phase_serial;
+    size_t open_phases;
+    const char *limit_met;
 
     struct intern_table bitmaps;
     uint32_t ended_affinities; /* the union over threads that have ended */

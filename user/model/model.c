@@ -77,6 +77,14 @@ static void describe_process(struct model *model, const struct event *event)
     kept->text = xmemdup(event->text, event->text_size);
 }
 
+static void keep_usage(struct model *model, const struct event *event)
+{
+    struct process *process = map_get(&model->processes, event->usage.pid);
+
+    if (process)
+        process->usage = (struct event){model->now, EVENT_USAGE, .usage = event->usage};
+}
+
 static void set_name(struct thread *thread, const struct event *event)
 {
     size_t size = min_u64(event->text_size, sizeof(thread->name) - 1);
@@ -95,6 +103,10 @@ static void begin_thread(struct model *model, const struct event *event)
         set_name(&life->thread, event);
     if (life || !id || id > UINT32_MAX)
         return;
+    if (model->lives.len >= MODEL_MAX_THREADS) {
+        model->limit_met = "more than 524,288 threads at once";
+        return;
+    }
 
     life = xcalloc(1, sizeof(*life));
     map_put(&model->lives, id)->pointer = life;
@@ -124,6 +136,9 @@ static void begin_thread(struct model *model, const struct event *event)
     }
     if (event->thread.born)
         states_born(model, life, event->thread.cpu);
+    /* A new process has used nothing yet. */
+    if (event->thread.born && life->thread.pid == life->thread.tid)
+        keep_usage(model, &(struct event){.usage.pid = life->thread.pid});
 }
 
 void model_end_thread(struct model *model, struct life *life, uint32_t phase_flags)
@@ -212,6 +227,9 @@ static void apply_rare(struct model *model, const struct event *event)
     case EVENT_PROCESS:
     case EVENT_QUOTA:
         describe_process(model, event);
+        break;
+    case EVENT_USAGE:
+        keep_usage(model, event);
         break;
     case EVENT_PHASE_BEGIN:
         phases_begin(model, event);
@@ -320,6 +338,11 @@ struct thread *model_running(const struct model *model, uint32_t cpu, uint64_t *
         return NULL;
     *since = life->span.start;
     return &life->thread;
+}
+
+const char *model_limit_met(const struct model *model)
+{
+    return model->limit_met;
 }
 
 uint64_t model_lost_events(const struct model *model)

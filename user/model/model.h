@@ -10,6 +10,13 @@
 #include "model/context.h"
 #include "trace/event.h"
 
+/* What a model holds at once, which bounds the memory and time that a forged trace can take. */
+enum {
+    MODEL_MAX_THREADS = 1 << 19,
+    MODEL_MAX_OPEN_PHASES = 1 << 20,
+    MODEL_MAX_OVERLAP = 1 << 10, /* a phase can end while fewer than this are open inside it */
+};
+
 struct thread {
     uint32_t id; /* as in events: never reused */
     uint32_t pid;
@@ -144,6 +151,9 @@ uint32_t model_cpus(const struct model *model);
 
 /* Whether `cpu` is in that union. */
 bool model_cpu_allowed(const struct model *model, uint32_t cpu);
+
+/* In words, the last limit past which the model has left something out; or NULL. */
+const char *model_limit_met(const struct model *model);
 
 /* Events lost in the gaps so far. */
 uint64_t model_lost_events(const struct model *model);

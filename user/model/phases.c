@@ -140,6 +140,7 @@ static void close_phase(struct model *model, struct life *life, size_t depth, ui
     closed.end = model->now;
     closed.flags |= flags;
     vec_remove(&life->phases, depth);
+    model->open_phases--;
     for (; depth < life->phases.len; depth++)
         place(model, life, depth);
     phases_changed(model, life);
@@ -165,20 +166,34 @@ void phases_begin(struct model *model, const struct event *event)
     else if (event->phase.age && began <= model->gap_start)
         instance.flags = PHASE_RESUMED; /* it was counted before the damaged stretch cut it */
     vec_push(&life->phases, {instance, ++model->phase_serial});
+    model->open_phases++;
     place(model, life, life->phases.len - 1);
     phases_changed(model, life);
     NOTIFY(model, phase_opened, &life->thread, &vec_last(&life->phases)->instance);
 
     /* The call counts, but its end may be among the lost events. */
-    if (model->in_gap && (model->gap_flags & GAP_PROBES))
+    if (model->in_gap && (model->gap_flags & GAP_PROBES)) {
         close_phase(model, life, life->phases.len - 1, PHASE_CUT);
+    } else if (model->open_phases > MODEL_MAX_OPEN_PHASES || life->phases_refused) {
+        model->limit_met = "more than 1,048,576 phases open at once";
+        life->phases_refused++;
+        close_phase(model, life, life->phases.len - 1, PHASE_CUT);
+    }
 }
 
 void phases_end(struct model *model, const struct event *event)
 {
     struct life *life = target_of(model, event->phase.thread);
 
+    if (life && life->phases_refused) {
+        life->phases_refused--;
+        return;
+    }
     for (size_t depth = life ? life->phases.len : 0; depth-- > 0;) {
+        if (life->phases.len - depth > MODEL_MAX_OVERLAP) {
+            model->limit_met = "a phase that ends with 1,024 or more open inside it";
+            return;
+        }
         if (life->phases.items[depth].instance.phase == event->phase.phase) {
             close_phase(model, life, depth,
                         event->phase.flags & (PHASE_UNWOUND | PHASE_CUT | PHASE_SUSPENDED));
@@ -189,6 +204,7 @@ void phases_end(struct model *model, const struct event *event)
 
 void phases_close_all(struct model *model, struct life *life, uint32_t flags)
 {
+    life->phases_refused = 0;
     while (life->phases.len)
         close_phase(model, life, life->phases.len - 1, flags);
 }

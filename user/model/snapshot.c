@@ -57,11 +57,20 @@ static void snapshot_state(const struct model *model, const struct life *life,
                                             span->wait.detail};
     event.state.age = model->now - span->start;
     event.state.woken_early = life->early.seen;
+    event.state.last_cpu = life->last_cpu == NO_CPU ? 0 : life->last_cpu + 1U;
     emit_now(model, sink, event);
     if (span->stack)
         emit_now(
             model, sink,
             (struct event){.type = EVENT_WAIT_STACK, .wait_stack = {life->thread.id, span->stack}});
+}
+
+static void snapshot_usage(const struct model *model, struct event sample,
+                           const struct event_sink *sink)
+{
+    sample.usage.restated = true;
+    sample.usage.age += model->now - sample.time;
+    emit_now(model, sink, sample);
 }
 
 void model_snapshot(const struct model *model, const struct event_sink *sink)
@@ -85,6 +94,8 @@ void model_snapshot(const struct model *model, const struct event_sink *sink)
             emit_now(model, sink, process->identity);
         if (process->quota.type)
             emit_now(model, sink, process->quota);
+        if (process->usage.type)
+            snapshot_usage(model, process->usage, sink);
     }
     if (model->in_gap)
         emit_now(model, sink,

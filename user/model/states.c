@@ -243,6 +243,8 @@ void states_observed(struct model *model, const struct event *event)
     } else {
         change_state(model, life, model->now, state);
     }
+    if (event->state.last_cpu)
+        life->last_cpu = cpu_number(event->state.last_cpu - 1);
     if (event->state.woken_early)
         life->early = (struct waking){.cpu = cpu, .seen = true};
     if (state == STATE_RUNNING) {

@@ -82,6 +82,18 @@ static struct error *size_rings(struct kernel *kernel, uint64_t asked)
     return NULL;
 }
 
+/* Its NSpid line has our ID in each namespace from that of /proc down to ours. */
+static bool proc_is_an_outer_namespaces(void)
+{
+    AUTO_FREE char *status = read_small_file("/proc/self/status");
+    const char *ids = status ? strstr(status, "\nNSpid:\t") : NULL;
+
+    if (!ids)
+        return false;
+    ids += strlen("\nNSpid:\t");
+    return ids[strcspn(ids, "\t\n")] == '\t';
+}
+
 static struct error *configure(struct kernel *kernel, const struct target *target)
 {
     static const enum raw_selection selections[] = {
@@ -97,6 +109,9 @@ static struct error *configure(struct kernel *kernel, const struct target *targe
     if (stat("/proc/self/ns/pid", &pid_namespace) < 0)
         return error_fix(error_errno(errno, "cannot read /proc/self/ns/pid"),
                          "mount /proc for this PID namespace");
+    if (proc_is_an_outer_namespaces())
+        return error_new("/proc shows another PID namespace, so we would read the wrong processes; "
+                         "mount this one's, as 'unshare --mount-proc' does");
     if (target->kind == TARGET_CGROUP)
         TRY(cgroup_identify(target->cgroup, &cgroup));
 

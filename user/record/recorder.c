@@ -73,7 +73,7 @@ static void take_record(void *context, const struct raw_header *record, size_t s
         recorder->needs_scan = true;
     else if (record->type == RAW_NEW_CODE)
         follower_note(&recorder->follower, (uint32_t)((const struct raw_number *)record)->number);
-    else
+    else if (record->type != RAW_USAGE || recorder->options.interval_ns)
         translator_record(recorder->translator, record, size);
 }
 

@@ -29,9 +29,10 @@ static char *command_line(const char *arguments, size_t size, bool cut)
     return shell_join(words.items);
 }
 
-static char *running_command_line(uint32_t pid)
+/* Takes a thread, since a process has none in /proc once its main thread has exited. */
+static char *running_command_line(uint32_t tid)
 {
-    AUTO_FREE char *path = xasprintf("/proc/%u/cmdline", pid);
+    AUTO_FREE char *path = xasprintf("/proc/%u/cmdline", tid);
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     char arguments[sizeof(((struct raw_exec *)0)->arguments)];
     ssize_t size = fd < 0 ? 0 : read(fd, arguments, sizeof(arguments));
@@ -68,8 +69,8 @@ void roll_add(struct roll *roll, const struct raw_thread *record, uint64_t time)
     family = xcalloc(1, sizeof(*family));
     *family = (struct family){.threads = 1, .parent_pid = record->parent_pid};
     map_put(&roll->processes, pid)->pointer = family;
-    set_command(roll, pid, family, parent ? xstrdup(parent->command) : running_command_line(pid),
-                time);
+    set_command(roll, pid, family,
+                parent ? xstrdup(parent->command) : running_command_line(record->who.tid), time);
     if (!record->who.is_kernel)
         processes_add(roll->usage, pid, time);
 }

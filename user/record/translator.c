@@ -293,6 +293,21 @@ static void on_rename(struct translator *translator, const struct raw_rename *re
               record->name);
 }
 
+static void on_usage(struct translator *translator, const struct raw_usage *record)
+{
+    const struct member *member = roll_find(&translator->roll, record->header.thread);
+
+    if (member)
+        emit(translator, &(struct event){
+                             .type = EVENT_USAGE,
+                             .usage = {.pid = member->pid,
+                                       .cpu_ns = record->cpu_ns,
+                                       .read_bytes = record->read_bytes,
+                                       .written_bytes = record->written_bytes,
+                                       .faults = record->faults},
+                         });
+}
+
 static uint64_t number_in(const struct raw_header *record)
 {
     return ((const struct raw_number *)record)->number;
@@ -340,6 +355,9 @@ void translator_record(void *context, const struct raw_header *record, size_t si
     case RAW_LEAVE:
         end_thread(translator, record->thread,
                    &(struct event){.type = EVENT_LEAVE, .about = {record->thread}});
+        break;
+    case RAW_USAGE:
+        on_usage(translator, body);
         break;
     case RAW_AFFINITY:
         on_affinity(translator, body, size);

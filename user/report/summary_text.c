@@ -150,7 +150,8 @@ static void add_group_name(const struct page *page, struct table *table,
     AUTO_FREE char *label = group_label(group, page->terminal);
 
     table_text(table, label);
-    if (group->threads == 1)
+    /* A thread outside the recorder's PID namespace has no TID. */
+    if (group->threads == 1 && group->first->tid)
         table_printf(table, "%u", group->first->tid);
     else
         table_text(table, "");
@@ -276,7 +277,8 @@ static void add_process(struct table *table, const struct process_total *total)
     table_count(table, total->threads);
     table_duration(table, total->running_ns);
     for (size_t i = 0; i < ARRAY_LEN(sizes); i++)
-        if (process->samples)
+        /* Memory is seen only by a sample between a process's start and its end. */
+        if (i == 0 ? sizes[i] : process->samples)
             table_size(table, sizes[i]);
         else
             table_text(table, "");

@@ -180,12 +180,13 @@ struct event {
         } thread;
         /*
          * A state read from the kernel, at the start, after a gap and at the end. In a snapshot, it
-         * has lasted for `age`, and `woken_early` says that a wake-up came before the switch-out.
+         * has lasted for `age`, and `woken_early` says that a wake-up came before the switch-out;
+         * `last_cpu` is where it last ran, plus 1, or 0 if that isn't known.
          */
         struct {
             uint64_t thread, state, cpu;
             struct stored_wait wait;
-            uint64_t age, woken_early;
+            uint64_t age, woken_early, last_cpu;
         } state;
         /* RENAME, AFFINITY and LEAVE (the thread is no longer followed). */
         struct {
@@ -207,9 +208,13 @@ struct event {
         struct {
             uint64_t pid, quota_ns, period_ns;
         } quota;
-        /* `cpu_ns`, the disk bytes and the faults count from the start of the process. */
+        /*
+         * `cpu_ns`, the disk bytes and the faults count from the start of the process. The sizes
+         * are 0 at its start and end. A snapshot has the last sample, `restated`, from `age` ago.
+         */
         struct {
             uint64_t pid, cpu_ns, resident_bytes, virtual_bytes, read_bytes, written_bytes, faults;
+            uint64_t restated, age;
         } usage;
         /*
          * PHASE_BEGIN, and PHASE_END, which closes the thread's innermost open `phase`. In a
