@@ -3,7 +3,12 @@
 import os
 import re
 
-from harness import PHASESCOPE, Trace, run
+from harness import PHASESCOPE, ROOT, Trace, run
+
+
+def source_of(name):
+    """A workload's source, to build in another way."""
+    return f'#include "{ROOT}/tests/workloads/{name}"\n'
 
 
 def phase_flags(phases):

@@ -4,13 +4,22 @@ import resource
 from pathlib import Path
 
 import pytest
-from harness import PHASESCOPE, ROOT, Trace, in_guest, phasescope, workload
-from probing import Attached, column, counts, inside, probed_instructions, stretches, trace_unharmed
+from harness import PHASESCOPE, Trace, in_guest, phasescope, workload
+from probing import (
+    Attached,
+    column,
+    counts,
+    inside,
+    probed_instructions,
+    source_of,
+    stretches,
+    trace_unharmed,
+)
 
 pytestmark = pytest.mark.bpf
 
 PERF_EVENTS = {"PHASESCOPE_UPROBES": "perf"}
-OUTGROW = (ROOT / "tests/workloads/outgrow.c").read_text()
+OUTGROW = source_of("outgrow.c")
 
 
 @pytest.fixture
@@ -215,6 +224,13 @@ GUEST = in_guest(
     status phases threads 1
     status phases threads 2
     kill $recorder; wait $recorder
+    group=/sys/fs/cgroup/phases; mkdir $group
+    phasescope record -o group --cgroup $group --in $(which phases) --phase outer 2>log2 &
+    recorder=$!
+    await grep -q Ctrl-C log2
+    status phases threads 1
+    status sh -c "echo 0 >$group/cgroup.procs; exec phases threads 2"
+    kill $recorder; wait $recorder
     """,
     "phases",
     "shapes",
@@ -240,6 +256,11 @@ def test_instructions_that_an_older_kernel_mishandles(guest):
 def test_the_whole_system_with_in(guest):
     assert len(set(column(guest.trace("system"), "outer", "pid"))) == 2
     assert counts(guest.trace("system")) == {"outer": 9}
+
+
+@GUEST
+def test_a_cgroup_with_in(guest):
+    assert counts(guest.trace("group")) == {"outer": 6}
 
 
 def test_the_whole_system_needs_in():

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import ROOT, need, phasescope, run, workload
-from probing import Attached, column, counts, inside, stretches, trace_unharmed
+from probing import Attached, column, counts, inside, source_of, stretches, trace_unharmed
 
 pytestmark = pytest.mark.bpf
 
@@ -157,9 +157,8 @@ def test_a_fibres_call_is_suspended_and_resumed(record, own, mode):
 
 
 def test_a_switch_that_cannot_be_seen_is_told(record, compile_program):
-    source = (ROOT / "tests/workloads/fibres.c").read_text()
-    program = compile_program(source.replace("own_switch(&saved", "hidden_switch(&saved"))
-    trace = trace_unharmed(record, "task", [program, "hidden"])
+    program = compile_program(source_of("fibres.c"), "-DOWN_SWITCH=hidden_switch")
+    trace = trace_unharmed(record, "task", [program, "own"])
     assert counts(trace) == {"task": 2}
     assert "switch unseen" in trace.phase("task")["inexact_reason"]
 

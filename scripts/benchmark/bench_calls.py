@@ -52,7 +52,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
             "uretprobe": lambda: ours(program, "uretprobe"),
             "sites": lambda: ours(program, "sites"),
             "their uretprobe": lambda: bpftrace(program, f"uretprobe:{program}:probed"),
-            "their sites": lambda: bpftrace(program, f"uprobe:{program}:probed+5"),
+            "their sites": lambda: bpftrace(program, f"uprobe:{program}:probed_return"),
         },
     )
     for kind in ("uretprobe", "sites"):

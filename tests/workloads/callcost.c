@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <time.h>
 
-/* In assembly, so that its return is always 5 bytes in. */
+/* In assembly, so that other tracers have a name for its return. */
 void probed(void);
 __asm__(".text; .globl probed; .type probed, @function; probed:"
-        "push %rbp; mov %rsp, %rbp; pop %rbp; ret; .size probed, . - probed");
+        "push %rbp; mov %rsp, %rbp; pop %rbp; probed_return: ret; .size probed, . - probed");
 
 int main(int argc, char **argv)
 {

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <ucontext.h>
 
-#define PHASE __attribute__((noipa))
+#include "phase.h"
 
 enum {
     FIBRES = 2,
@@ -27,7 +27,11 @@ __asm__(".text; .globl own_switch; .type own_switch, @function; own_switch:"
         "pop %r15; pop %r14; pop %r13; pop %r12; pop %rbp; pop %rbx; ret;"
         ".size own_switch, . - own_switch");
 
-static void (*volatile hidden_switch)(void **, void *) = own_switch;
+void (*volatile hidden_switch)(void **, void *) = own_switch;
+
+#ifndef OWN_SWITCH
+#define OWN_SWITCH own_switch
+#endif
 
 static PHASE void switch_to(int next)
 {
@@ -36,10 +40,8 @@ static PHASE void switch_to(int next)
     current = next;
     if (!strcmp(mode, "ucontext"))
         swapcontext(&contexts[from], &contexts[next]);
-    else if (!strcmp(mode, "own"))
-        own_switch(&saved[from], saved[next]);
     else
-        hidden_switch(&saved[from], saved[next]);
+        OWN_SWITCH(&saved[from], saved[next]);
 }
 
 PHASE void task(int fibre)

@@ -10,6 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "phase.h"
+
 #ifdef OPENLY
 #define FORK() fork()
 #define END_THREAD() pthread_exit(NULL)
@@ -18,12 +20,12 @@
 #define END_THREAD() syscall(SYS_exit, 0)
 #endif
 
-__attribute__((noipa)) void step(void)
+PHASE void step(void)
 {
     usleep(100);
 }
 
-__attribute__((noipa)) long split(void)
+PHASE long split(void)
 {
     long child = FORK();
 

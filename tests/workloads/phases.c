@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define PHASE __attribute__((noipa))
+#include "phase.h"
 
 static volatile long total;
 

@@ -6,7 +6,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#define PHASE __attribute__((noipa))
+#include "phase.h"
+
 #define SHAPE(name, code)                                                           \
     long name(long, long (*)(long));                                                \
     __asm__(".text; .globl " #name "; .type " #name ", @function; " #name ": " code \
@@ -65,7 +66,7 @@ static PHASE long chosen_slow(long x)
 
 static volatile int choice;
 
-static long (*choose(void))(long)
+long (*choose(void))(long)
 {
     return choice ? chosen_slow : chosen_quick;
 }

@@ -6,7 +6,7 @@
 #include <pthread.h>
 #include <stdexcept>
 
-#define PHASE __attribute__((noipa))
+#include "phase.h"
 
 static std::jmp_buf landing;
 static volatile int seen;

@@ -320,6 +320,10 @@ static bool restarts_after_call(const struct body *body, const step_vec *steps)
 static void read_body(struct code *code, struct body *body, const step_vec *steps)
 {
     const struct step *first = flow_find(steps, body->address);
+
+    if (!first)
+        return;
+
     const struct step *start = body->traits & BODY_GO ? skip_stack_check(steps, first) : first;
     /* A hidden jump may lead anywhere in the prologue, so the probe then moves as little as it can.
      */
