@@ -80,9 +80,10 @@ int at_site(struct pt_regs *regs)
     bool jumps = cookie.base != COOKIE_NO_REGISTER || cookie.index != COOKIE_NO_REGISTER;
     __u64 sp = regs->sp;
     __u64 caller = user_word(jumps ? sp : sp + cookie.displacement);
+    __u32 bytes_before = cookie.whole_caller ? user_word(caller - sizeof(caller)) >> 32 : 0;
     struct raw_site record = {
         .site = cookie.site,
-        .caller = call_signature(caller, user_word(caller - sizeof(caller)) >> 32),
+        .caller = call_signature(caller, bytes_before),
         .position = stack_position(task, sp),
     };
 

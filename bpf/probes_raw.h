@@ -30,13 +30,15 @@ struct raw_site {
 };
 _Static_assert(sizeof(struct raw_site) == 48, "no hidden padding");
 
+#define CALLER_IN_PAGE 0xfff
+
 /*
  * Tells one call instruction from others, wherever its file is loaded: by its place in the page,
  * and by its last four bytes.
  */
 static inline __u32 call_signature(__u64 return_address, __u32 bytes_before)
 {
-    return (return_address & 0xfff) | bytes_before << 12;
+    return (return_address & CALLER_IN_PAGE) | bytes_before << 12;
 }
 
 #define RAW_SITE_SHORT_SIZE __builtin_offsetof(struct raw_site, target)
@@ -49,7 +51,7 @@ enum cookie_goroutine {
 
 enum {
     COOKIE_SITE_BITS = 22,
-    COOKIE_DISPLACEMENT_BITS = 27,
+    COOKIE_DISPLACEMENT_BITS = 26,
     COOKIE_NO_REGISTER = 16, /* the others are numbered as the processor does */
 };
 
@@ -66,6 +68,7 @@ union site_cookie {
         __u64 index : 5;
         __u64 scale : 2;
         __u64 through_memory : 1;
+        __u64 whole_caller : 1; /* else the caller is told only by its place in the page */
         __s64 displacement : COOKIE_DISPLACEMENT_BITS;
     };
 };

@@ -3,10 +3,11 @@
 #include <stdlib.h>
 #include <time.h>
 
-/* In assembly, so that other tracers have a name for its return. */
+/* Its return is a function of its own, because other tracers can probe only what has a name. */
 void probed(void);
-__asm__(".text; .globl probed; .type probed, @function; probed:"
-        "push %rbp; mov %rsp, %rbp; pop %rbp; probed_return: ret; .size probed, . - probed");
+__asm__(".text; .globl probed; .type probed, @function; .type probed_return, @function;"
+        "probed: push %rbp; mov %rsp, %rbp; pop %rbp; .size probed, . - probed;"
+        "probed_return: ret; .size probed_return, 1");
 
 int main(int argc, char **argv)
 {

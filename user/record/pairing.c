@@ -164,7 +164,7 @@ static void unwind_below(const struct hit *hit, uint64_t position)
 static bool has_same_caller(const struct hit *hit, const struct open_call *call)
 {
     return call->uretprobe || hit->record->header.type == RAW_URETPROBE ||
-           call->caller == hit->record->caller;
+           call->caller == (hit->record->caller & CALLER_IN_PAGE);
 }
 
 /* Whether the function that is being entered was jumped to by `call`, which is in its place. */
@@ -214,7 +214,7 @@ static void enter(const struct hit *hit)
     const struct open_call call = {
         .function = site->function,
         .slot = slot,
-        .caller = hit->record->caller,
+        .caller = hit->record->caller & CALLER_IN_PAGE,
         .uretprobe = site->uretprobe,
         .too_deep = site->uretprobe && thread->uretprobes >= KERNEL_MAX_URETPROBES,
     };

@@ -236,6 +236,7 @@ uint64_t site_cookie(const struct site *site, uint32_t number)
         .site = number,
         .base = COOKIE_NO_REGISTER,
         .index = COOKIE_NO_REGISTER,
+        .whole_caller = site->exit && site->exit->instruction.flow == X86_JUMP,
         .displacement = site->depth,
     };
 
