@@ -47,7 +47,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
     need("bpftrace", package="bpftrace")
     program = Path(shutil.copy(BUILD / "workloads/callcost", bench.scratch))
     seconds = bench.rounds(
-        11,
+        15,
         {
             "uretprobe": lambda: ours(program, "uretprobe"),
             "sites": lambda: ours(program, "sites"),
