@@ -29,6 +29,11 @@ const struct cli_option probe_option_table[] = {
     {"phase", 0, "[NAME=]PATTERN",
      "each call of a matching function, in the program or its libraries, is a phase; repeatable",
      option_list, offsetof(struct probe_options, phases)},
+    {"span", 0, "NAME=BEGIN,END",
+     "a phase from one point to another; each is a function or usdt:PROVIDER:PROBE; repeatable",
+     option_list, offsetof(struct probe_options, spans)},
+    {"no-markers", 0, NULL, "ignore the markers of phasescope.h", option_flag,
+     offsetof(struct probe_options, no_markers)},
     {"regex", 0, NULL, "patterns are extended regular expressions, not names or globs", option_flag,
      offsetof(struct probe_options, regex)},
     {"in", 0, "FILE", "also look for patterns in this program or library; repeatable", option_list,
@@ -50,6 +55,7 @@ const struct cli_option probe_option_table[] = {
 void probe_options_free(struct probe_options *options)
 {
     string_vec_free(&options->phases);
+    string_vec_free(&options->spans);
     string_vec_free(&options->files);
 }
 

@@ -77,6 +77,9 @@ struct phase_instance {
     uint32_t context; /* with this phase innermost */
     uint32_t depth;   /* 0 for the outermost */
     uint32_t flags;   /* enum phase_flags */
+    uint64_t id;      /* shared by the stretches of one task or one watch */
+    uint64_t queued;  /* PHASE_TASK: how long it waited before this stretch */
+    uint16_t cpu;     /* PHASE_TASK and PHASE_WATCHED: where this stretch began */
 };
 
 struct sample {

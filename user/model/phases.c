@@ -157,14 +157,20 @@ void phases_begin(struct model *model, const struct event *event)
     struct phase_instance instance = {
         .start = model->now,
         .phase = (uint32_t)event->phase.phase,
-        .flags = event->phase.flags & PHASE_RESUMED,
+        .flags = event->phase.flags & (PHASE_RESUMED | PHASE_WATCHED | PHASE_TASK | PHASE_MOVED),
+        .id = event->phase.id,
+        .queued = min_u64(event->phase.queued, model->now),
+        .cpu = (uint16_t)event->phase.cpu,
     };
     uint64_t began = model->now - min_u64(event->phase.age, model->now - life->thread.start);
 
-    if (life->fresh)
+    if (life->fresh) {
         instance.start = began;
-    else if (event->phase.age && began <= model->gap_start)
-        instance.flags = PHASE_RESUMED; /* it was counted before the damaged stretch cut it */
+    } else if (event->phase.age && began <= model->gap_start) {
+        /* It was counted before the damaged stretch cut it. */
+        instance.flags = (instance.flags & ~(uint32_t)PHASE_MOVED) | PHASE_RESUMED;
+        instance.queued = 0;
+    }
     vec_push(&life->phases, {instance, ++model->phase_serial});
     model->open_phases++;
     place(model, life, life->phases.len - 1);
@@ -194,7 +200,11 @@ void phases_end(struct model *model, const struct event *event)
             model->limit_met = "a phase that ends with 1,024 or more open inside it";
             return;
         }
-        if (life->phases.items[depth].instance.phase == event->phase.phase) {
+
+        const struct phase_instance *open = &life->phases.items[depth].instance;
+
+        if (open->phase == event->phase.phase && open->id == event->phase.id &&
+            !((open->flags ^ event->phase.flags) & PHASE_TASK)) {
             close_phase(model, life, depth,
                         event->phase.flags & (PHASE_UNWOUND | PHASE_CUT | PHASE_SUSPENDED));
             return;

@@ -28,7 +28,8 @@ static void snapshot_thread(const struct model *model, const struct life *life,
                  (struct event){
                      .type = EVENT_PHASE_BEGIN,
                      .phase = {thread->id, instance->phase, instance->flags,
-                               model->now - instance->start},
+                               model->now - instance->start, instance->id, instance->cpu,
+                               instance->queued},
                  });
     }
     if (life->affinity) {

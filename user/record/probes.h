@@ -25,6 +25,8 @@ enum probe_scope {
 struct probe_options {
     string_vec phases; /* [NAME=]PATTERN */
     string_vec files;  /* more files to look in */
+    string_vec spans;  /* NAME=BEGIN,END */
+    bool no_markers;
     bool regex;
     bool cues; /* take `/dyno` lines on standard output as phases */
     enum probe_returns returns;

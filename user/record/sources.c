@@ -5,6 +5,7 @@
 
 static const struct source_type *const types[] = {
     &probe_source,
+    &marker_source,
     &cue_source,
 };
 

@@ -22,4 +22,5 @@ void sources_tick(struct sources *sources, uint64_t time);
 void sources_finish(struct sources *sources, uint64_t time);
 
 extern const struct source_type probe_source;
+extern const struct source_type marker_source;
 extern const struct source_type cue_source;

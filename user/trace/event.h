@@ -49,6 +49,8 @@ enum event_type {
     EVENT_GAP_END = 81,
     EVENT_END = 82, /* the recording ended */
     EVENT_HELPS = 83,
+    EVENT_MARK = 84,    /* text: what the program said */
+    EVENT_COUNTER = 85, /* text: its name */
     EVENT_SAMPLE = 100,
     EVENT_WAIT_STACK = 101,
     EVENT_METRIC = 110, /* text: its name */
@@ -120,6 +122,9 @@ enum phase_flags {
     PHASE_CUT = 2,       /* its end was not seen: the trace ended, or events were lost */
     PHASE_SUSPENDED = 4, /* this stretch ends, and the same call resumes later or elsewhere */
     PHASE_RESUMED = 8,   /* this stretch continues an earlier call, and is no new one */
+    PHASE_WATCHED = 16,  /* a marker began it */
+    PHASE_TASK = 32,     /* it is a stretch of a task */
+    PHASE_MOVED = 64,    /* it resumes on another thread than the one that it last ran on */
 };
 
 enum gap_flags {
@@ -188,7 +193,7 @@ struct event {
             struct stored_wait wait;
             uint64_t age, woken_early, last_cpu;
         } state;
-        /* RENAME, AFFINITY and LEAVE (the thread is no longer followed). */
+        /* RENAME, AFFINITY, MARK and LEAVE (the thread is no longer followed). */
         struct {
             uint64_t thread;
         } about;
@@ -217,11 +222,13 @@ struct event {
             uint64_t restated, age;
         } usage;
         /*
-         * PHASE_BEGIN, and PHASE_END, which closes the thread's innermost open `phase`. In a
-         * snapshot, it has been open for `age`.
+         * PHASE_BEGIN, and PHASE_END, which closes the thread's innermost open `phase` with that
+         * `id` and PHASE_TASK flag. In a snapshot, it has been open for `age`. `id` is a task's
+         * own, or a serial number, or 0. Watched code and tasks begin on `cpu`, and a task has
+         * waited for `queued`.
          */
         struct {
-            uint64_t thread, phase, flags, age;
+            uint64_t thread, phase, flags, age, id, cpu, queued;
         } phase;
         /* GAP_BEGIN has `flags`; GAP_END has `lost`, the number of events. */
         struct {
@@ -231,6 +238,10 @@ struct event {
         struct {
             uint64_t thread, opener, depth, follows;
         } helps;
+        /* `value` is signed, in two's complement. */
+        struct {
+            uint64_t thread, value;
+        } counter;
         /* `function`, `source` and `object` are names. */
         struct {
             uint64_t id, function, source, line, object, flags;

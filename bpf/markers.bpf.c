@@ -1,0 +1,48 @@
+/* The uprobes on phasescope.h's probe and on the points of --span. They keep no state. */
+#include "shared.bpf.h"
+
+#include "markers_raw.h"
+
+/* phasescope:marker(kind, text, size, value) */
+SEC("uprobe")
+int at_marker(struct pt_regs *regs)
+{
+    __u32 thread = target_id(bpf_get_current_task_btf());
+
+    if (!thread)
+        return 0;
+
+    struct raw_marker record = {.kind = regs->di, .value = regs->cx};
+    __u8 flags = bpf_get_attach_cookie(regs);
+    __u64 size = regs->dx;
+
+    if (size > RAW_MARKER_TEXT) {
+        size = RAW_MARKER_TEXT;
+        flags |= RAW_TEXT_CUT;
+    }
+    if (size && bpf_probe_read_user(record.text, size, (const void *)regs->si))
+        flags |= RAW_TEXT_UNREADABLE;
+    record.header = header_now(RAW_MARKER, thread);
+    record.header.flags = flags;
+    send_record(&record.header, __builtin_offsetof(struct raw_marker, text) + size, false);
+    return 0;
+}
+
+SEC("uprobe")
+int at_span_point(struct pt_regs *regs)
+{
+    __u32 thread = target_id(bpf_get_current_task_btf());
+
+    if (!thread)
+        return 0;
+
+    __u64 cookie = bpf_get_attach_cookie(regs);
+    struct raw_span_point record = {
+        .header = header_now(RAW_SPAN_POINT, thread),
+        .point = cookie >> RAW_POINT_SHIFT,
+    };
+
+    record.header.flags = cookie;
+    send_record(&record.header, sizeof(record), false);
+    return 0;
+}

@@ -1,0 +1,104 @@
+#include "record/markers/placing.h"
+
+#include "markers.skel.h"
+#include "markers_raw.h"
+#include "record/features.h"
+#include "record/hazards.h"
+#include "record/kernel.h"
+
+void placing_free(struct placing *placing)
+{
+    uprobes_detach(&placing->links);
+    for (size_t i = 0; i < ARRAY_LEN(placing->bpf); i++)
+        markers_bpf__destroy(placing->bpf[i]);
+    vec_each (file, &placing->files) {
+        vec_free(&file->markers);
+        vec_free(&file->points);
+    }
+    vec_free(&placing->files);
+}
+
+bool placing_suits_pids(const struct placing *placing, const object_vec *objects)
+{
+    const struct recorder_options *options = placing->setup.options;
+
+    if (options->probes->scope != SCOPE_AUTO)
+        return options->probes->scope == SCOPE_PROCESS;
+    if (placing->widened || !options->target->pids.len)
+        return false;
+    vec_each (pid, &options->target->pids)
+        if (process_outlives_leader((pid_t)*pid))
+            return false;
+    return !program_outgrows_its_pid(objects);
+}
+
+static struct error *load(struct placing *placing, enum uprobe_mechanism mechanism)
+{
+    struct markers_bpf *bpf = markers_bpf__open();
+
+    if (!bpf)
+        return features_explain_failure(errno, "opening the markers' BPF programs");
+    uprobes_prepare(bpf->progs.at_marker, mechanism);
+    uprobes_prepare(bpf->progs.at_span_point, mechanism);
+
+    struct error *error = kernel_share_maps(placing->setup.kernel, bpf->obj);
+    int code = error ? 0 : -markers_bpf__load(bpf);
+
+    if (error || code) {
+        markers_bpf__destroy(bpf);
+        return error ?: features_explain_failure(code, "loading the markers' BPF programs");
+    }
+    kernel_watch_misses(placing->setup.kernel, bpf->obj);
+    placing->bpf[mechanism] = bpf;
+    return NULL;
+}
+
+static struct error *attach_probes(struct placing *placing, const struct uprobe_request *request,
+                                   uprobe_vec *probes, uint8_t flags)
+{
+    vec_each (probe, probes)
+        probe->cookie = (probe->cookie & ~(uint64_t)UINT8_MAX) | flags;
+    return uprobes_attach(&placing->links, request, probes);
+}
+
+static struct error *attach_file(struct placing *placing, struct marked_file *file, pid_t pid,
+                                 uint8_t flags)
+{
+    enum uprobe_mechanism mechanism = uprobes_mechanism(pid != 0);
+
+    if (!placing->bpf[mechanism])
+        TRY(load(placing, mechanism));
+
+    const struct markers_bpf *bpf = placing->bpf[mechanism];
+    struct uprobe_request request = {bpf->progs.at_marker, object_info(file->object)->fd_path, pid};
+
+    TRY(attach_probes(placing, &request, &file->markers, flags));
+    request.program = bpf->progs.at_span_point;
+    return attach_probes(placing, &request, &file->points, flags);
+}
+
+struct error *placing_add(struct placing *placing, struct marked_file file)
+{
+    const u32_vec *pids = &placing->setup.options->target->pids;
+
+    vec_push(&placing->files, file);
+    if (!file.by_pid)
+        return attach_file(placing, vec_last(&placing->files), 0, 0);
+    if (!pids->len)
+        return error_of(ERROR_USAGE, "--probe-scope process needs a command or -p; leave it out");
+    placing->by_pid = true;
+    vec_each (pid, pids)
+        TRY(attach_file(placing, vec_last(&placing->files), (pid_t)*pid, RAW_PLACED_BY_PID));
+    return NULL;
+}
+
+struct error *placing_widen(struct placing *placing)
+{
+    placing->widened = true;
+    if (placing->setup.options->probes->scope == SCOPE_PROCESS)
+        return NULL;
+    vec_each (file, &placing->files)
+        if (file->by_pid)
+            TRY(attach_file(placing, file, 0, RAW_PLACED_AGAIN));
+    return NULL;
+}

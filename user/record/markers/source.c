@@ -1,0 +1,335 @@
+/* The markers of phasescope.h and the points of --span, as a source. */
+#include "base/text.h"
+#include "record/hazards.h"
+#include "record/markers/placing.h"
+#include "record/markers/spans.h"
+#include "record/markers/watch.h"
+#include "record/sources.h"
+#include "symbols/loader.h"
+#include "symbols/mappings.h"
+
+struct markers {
+    const struct recorder_options *options;
+    object_vec objects; /* the target's first files, and later ones that have probes */
+    struct span_plan spans;
+    struct placing placing;
+    struct book book;
+    bool has_new_process;
+};
+
+static void markers_free(struct markers *markers)
+{
+    if (!markers)
+        return;
+    placing_free(&markers->placing);
+    span_plan_free(&markers->spans);
+    book_free(&markers->book);
+    object_vec_free(&markers->objects);
+    free(markers);
+}
+DEFINE_AUTO(markers)
+
+static void find_markers(const struct markers *markers, const usdt_vec *probes,
+                         struct marked_file *file)
+{
+    vec_each (probe, probes) {
+        if (strcmp(probe->provider, "phasescope") != 0 || strcmp(probe->name, "marker") != 0)
+            continue;
+        if (!strcmp(probe->arguments, "8@%rdi 8@%rsi 8@%rdx 8@%rcx"))
+            vec_push(&file->markers, {probe->offset, probe->semaphore_offset});
+        else
+            warn_user(markers->options->warnings,
+                      "%s has markers of an unknown form, left out; build it with this version's "
+                      "phasescope.h",
+                      object_info(file->object)->path);
+    }
+}
+
+static struct marked_file search_file(struct markers *markers, struct object *object)
+{
+    struct marked_file file = {object};
+    AUTO_VEC usdt_vec probes = {0};
+    size_t first_site = markers->spans.sites.len;
+
+    object_usdt_probes(object, markers->options->warnings, &probes);
+    if (!markers->options->probes->no_markers)
+        find_markers(markers, &probes, &file);
+    span_plan_search(&markers->spans, object, &probes);
+
+    /* Begins come last, so that no span is seen to begin and not to end. */
+    for (int begins = 0; begins < 2; begins++) {
+        for (size_t i = first_site; i < markers->spans.sites.len; i++) {
+            const struct span_site *site = &markers->spans.sites.items[i];
+
+            if ((site->spans[SPAN_BEGIN].len > 0) == begins)
+                vec_push(&file.points, {site->offset, site->semaphore, i << RAW_POINT_SHIFT});
+        }
+    }
+    return file;
+}
+
+static void report_refusals(struct markers *markers, const struct marked_file *file)
+{
+    const char *path = object_info(file->object)->path;
+    struct span_plan *plan = &markers->spans;
+
+    vec_each (probe, &file->markers)
+        if (probe->refusal)
+            warn_user(markers->options->warnings,
+                      "the kernel refused to probe the markers in %s: %s", path,
+                      strerror(probe->refusal));
+    vec_each (probe, &file->points) {
+        const struct span_site *site = &plan->sites.items[probe->cookie >> RAW_POINT_SHIFT];
+
+        for (int side = 0; probe->refusal && side < SPAN_SIDES; side++)
+            vec_each (index, &site->spans[side])
+                span_doubt(plan, &plan->requests.items[*index],
+                           "the kernel refused a probe in %s: %s", path, strerror(probe->refusal));
+    }
+}
+
+static struct error *place_file(struct markers *markers, struct marked_file file)
+{
+    struct error *error = placing_add(&markers->placing, file);
+
+    report_refusals(markers, vec_last(&markers->placing.files));
+    if (!error || file.points.len)
+        return error;
+
+    /* Nobody asked for the markers, so they don't stop a recording. */
+    warn_user(markers->options->warnings, "the markers in %s are left out: %s",
+              object_info(file.object)->path, error->message);
+    error_free(error);
+    return NULL;
+}
+
+/* A program that can't be read is no fault unless --span needs it. */
+static struct error *open_target(struct markers *markers)
+{
+    static const struct warnings silence;
+    const struct recorder_options *options = markers->options;
+    const struct target *target = options->target;
+    bool needed = markers->spans.requests.len;
+    const struct warnings *warnings =
+        needed && !options->probes->phases.len ? options->warnings : &silence;
+
+    for (size_t i = 0; i < target->pids.len; i++) {
+        struct error *error =
+            target->kind == TARGET_COMMAND
+                ? program_objects(target->executable, target->environment, warnings,
+                                  &markers->objects)
+                : process_objects((pid_t)target->pids.items[i], warnings, &markers->objects);
+
+        if (error && needed)
+            return error;
+        error_free(error);
+    }
+    vec_each (path, &options->probes->files) {
+        struct object *object = NULL;
+
+        TRY(object_open(*path, &object));
+        object_vec_add(&markers->objects, object);
+    }
+    return NULL;
+}
+
+static struct error *place_first_files(struct markers *markers)
+{
+    AUTO_VEC VEC(struct marked_file) files = {0};
+
+    vec_each (object, &markers->objects) {
+        struct marked_file file = search_file(markers, *object);
+
+        if (file.markers.len || file.points.len)
+            vec_push(&files, file);
+    }
+
+    struct error *error = span_plan_check(&markers->spans, &markers->objects);
+    bool by_pid = files.len && placing_suits_pids(&markers->placing, &markers->objects);
+
+    vec_each (file, &files) {
+        file->by_pid = by_pid;
+        if (error)
+            vec_push(&markers->placing.files, *file);
+        else
+            error = place_file(markers, *file);
+    }
+    return error;
+}
+
+static struct error *open_markers(const struct source_setup *setup, void **self)
+{
+    const struct recorder_options *options = setup->options;
+
+    if (options->probes->no_markers && !options->probes->spans.len)
+        return NULL;
+
+    AUTO(markers) markers = xcalloc(1, sizeof(*markers));
+
+    markers->options = options;
+    markers->placing.setup = *setup;
+    markers->book.warnings = markers->spans.warnings = options->warnings;
+    markers->book.joined_late = options->target->kind != TARGET_COMMAND;
+    vec_each (text, &options->probes->spans)
+        TRY(span_plan_request(&markers->spans, *text, options->probes->regex));
+    TRY(open_target(markers));
+    TRY(place_first_files(markers));
+    if (markers->placing.files.len || options->target->pids.len)
+        *self = TAKE(markers);
+    return NULL;
+}
+
+static void free_markers(void *self)
+{
+    markers_free(self);
+}
+
+static void start(void *self, const struct event_sink *sink)
+{
+    struct markers *markers = self;
+
+    markers->book.sink = *sink;
+    spans_announce(&markers->book, &markers->spans);
+    if (markers->placing.files.len)
+        emit_fact(sink, "marker_scope", "%s", markers->placing.by_pid ? "process" : "file");
+}
+
+static void add_file(void *self, struct object *given, pid_t pid)
+{
+    struct markers *markers = self;
+    AUTO(object) object = given;
+
+    (void)pid;
+    vec_each (known, &markers->objects)
+        if (object_same_file(*known, object))
+            return;
+
+    struct marked_file file = search_file(markers, object);
+
+    if (!file.markers.len && !file.points.len)
+        return;
+    object_vec_add(&markers->objects, TAKE(object));
+    file.by_pid = placing_suits_pids(&markers->placing, &markers->objects) &&
+                  (!markers->has_new_process || markers->options->probes->scope == SCOPE_PROCESS);
+
+    AUTO(error) error = place_file(markers, file);
+    AUTO_FREE char *path = text_printable(object_info(file.object)->path);
+    AUTO_FREE char *reason =
+        xasprintf("%s was probed only after it was loaded; name it with --in to see all", path);
+
+    if (error)
+        warn_user(markers->options->warnings, "cannot probe %s: %s", path, error->message);
+    book_doubt_all(&markers->book, reason);
+    spans_announce(&markers->book, &markers->spans);
+}
+
+static void record(void *self, const struct raw_header *header, size_t size, uint64_t time)
+{
+    struct markers *markers = self;
+    struct book *book = &markers->book;
+    struct marked_thread *thread = map_get(&book->threads, header->thread);
+
+    /* A probe that was placed twice may fire twice. */
+    if (!thread ||
+        header->flags & (thread->process->beyond_pid_filter ? RAW_PLACED_BY_PID : RAW_PLACED_AGAIN))
+        return;
+    book->now = time;
+    book->cpu = header->cpu;
+    if (header->type == RAW_MARKER && size >= offsetof(struct raw_marker, text)) {
+        watch_record(book, thread, (const void *)header, size);
+    } else if (header->type == RAW_SPAN_POINT && size >= sizeof(struct raw_span_point)) {
+        uint64_t point = ((const struct raw_span_point *)header)->point;
+
+        if (point < markers->spans.sites.len)
+            spans_reached(book, &markers->spans, &markers->spans.sites.items[point], thread);
+    }
+}
+
+static void outgrow_scope(struct markers *markers, struct marked_process *process,
+                          const char *cause)
+{
+    process->beyond_pid_filter = true;
+    if (!markers->placing.by_pid || markers->placing.widened)
+        return;
+
+    AUTO(error) error = placing_widen(&markers->placing);
+    AUTO_FREE char *reason = xasprintf("%s, so markers and spans may have been missed", cause);
+
+    warn_user(markers->options->warnings, "%s; use --probe-scope file to see them all", reason);
+    if (error)
+        warn_user(markers->options->warnings, "the probes could not follow: %s", error->message);
+    book_doubt_all(&markers->book, reason);
+}
+
+static void notice_thread(struct markers *markers, const struct event *event)
+{
+    struct marked_process *process = book_add_thread(&markers->book, event)->process;
+
+    vec_each (pid, &markers->options->target->pids)
+        if (*pid == process->pid)
+            return;
+    markers->has_new_process = true;
+    outgrow_scope(markers, process, "the target started a process");
+}
+
+static void notice_end(struct markers *markers, struct marked_thread *thread)
+{
+    struct marked_process *process = thread->process;
+
+    if (markers->placing.by_pid && thread->tid == process->pid && process->threads > 1 &&
+        process_outlives_leader((pid_t)process->pid))
+        outgrow_scope(markers, process, "the target's first thread ended before the others");
+    watch_abandon(&markers->book, thread);
+    book_remove_thread(&markers->book, thread);
+}
+
+static void notice_loss(struct book *book)
+{
+    map_each (entry, &book->threads)
+        thread_forget(entry->pointer);
+    map_each (entry, &book->processes)
+        process_forget(entry->pointer);
+    book_doubt_all(book, "events were lost");
+}
+
+static void notice(void *self, const struct event *event)
+{
+    struct markers *markers = self;
+    struct book *book = &markers->book;
+
+    if (event->type == EVENT_THREAD) {
+        notice_thread(markers, event);
+    } else if (event->type == EVENT_GAP_BEGIN && event->gap.flags & GAP_PROBES) {
+        notice_loss(book);
+    } else if (event->type == EVENT_EXEC || event->type == EVENT_LEAVE) {
+        struct marked_thread *thread = map_get(&book->threads, event->about.thread);
+
+        if (thread && event->type == EVENT_LEAVE) {
+            notice_end(markers, thread);
+        } else if (thread) {
+            watch_abandon(book, thread);
+            process_forget(thread->process);
+            thread->tid = (uint32_t)event->exec.tid;
+        }
+    }
+}
+
+static void finish(void *self, uint64_t time)
+{
+    struct markers *markers = self;
+
+    (void)time;
+    spans_finish(&markers->book, &markers->spans);
+}
+
+const struct source_type marker_source = {
+    .first_record = RAW_MARKER,
+    .last_record = RAW_SPAN_POINT,
+    .open = open_markers,
+    .free = free_markers,
+    .start = start,
+    .record = record,
+    .notice = notice,
+    .file = add_file,
+    .finish = finish,
+};

@@ -1,0 +1,12 @@
+/* Makes phases, tasks, marks and counters of the markers of phasescope.h. */
+#pragma once
+
+#include "markers_raw.h"
+#include "record/markers/book.h"
+
+/* `size` is the record's, which may end before its text field does. */
+void watch_record(struct book *book, struct marked_thread *thread, const struct raw_marker *record,
+                  size_t size);
+
+/* The thread ends or execs, and the model closes what it has open. */
+void watch_abandon(struct book *book, struct marked_thread *thread);
