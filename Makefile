@@ -70,6 +70,6 @@ unit: $(UNIT_TESTS)
 clean:
 	rm -rf $(BUILD)
 
-include scripts/workloads.mk scripts/tasks.mk scripts/lint.mk
+include scripts/workloads.mk scripts/tasks.mk scripts/lint.mk scripts/itt.mk
 
 -include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d) $(wildcard $(BUILD)/bpf/*.d)

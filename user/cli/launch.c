@@ -9,6 +9,7 @@
 
 #include "base/units.h"
 #include "record/features.h"
+#include "record/itt.h"
 #include "record/procfs.h"
 
 /* How long a command gets to die of a signal that we saw, so that its end is in the trace. */
@@ -135,6 +136,7 @@ static struct error *raise_ourselves(struct launch *launch)
         return sudo_replace(launch->argv);
     TRY(fork_command(launch));
     TRY(sudo_delegate(launch->argv, &launch->handover, &launch->inheritance, &status));
+    itt_remove(launch->itt_copy);
     exit(status);
 }
 
@@ -275,6 +277,7 @@ int launch_end(struct launch *launch, struct error *error)
     string_vec_free(&launch->handover.environment);
     free(launch->handover.executable);
     free(launch->cgroup);
+    itt_remove(launch->itt_copy);
     vec_free(&launch->target.pids);
     caller_free(launch->caller);
     return status;

@@ -28,6 +28,7 @@ struct launch {
     struct inheritance inheritance;
     struct handover handover;
     char *cgroup;
+    char *itt_copy;
     const char *channel_name; /* set if we are the root side of cli/sudo.h */
     int channel;
     int signals;

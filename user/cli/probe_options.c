@@ -38,6 +38,8 @@ const struct cli_option probe_option_table[] = {
      offsetof(struct probe_options, regex)},
     {"in", 0, "FILE", "also look for patterns in this program or library; repeatable", option_list,
      offsetof(struct probe_options, files)},
+    {"itt", 0, NULL, "take the tasks of a program that is instrumented for VTune as phases",
+     option_flag, offsetof(struct probe_options, itt)},
     {"cues", 0, NULL,
      "take '/dyno start NAME' and '/dyno stop NAME' lines on standard output as phases",
      option_flag, offsetof(struct probe_options, cues)},

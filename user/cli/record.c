@@ -2,6 +2,7 @@
 #include "base/buffer.h"
 #include "base/shell.h"
 #include "base/units.h"
+#include "cli/itt.h"
 #include "cli/launch.h"
 #include "cli/probe_options.h"
 #include "cli/recording.h"
@@ -173,13 +174,14 @@ static struct error *record_to_the_end(struct launch *launch, struct recorder *r
     return NULL;
 }
 
-static struct error *record(struct launch *launch, const struct settings *settings)
+static struct error *record(struct launch *launch, struct settings *settings)
 {
     TRY(launch_check(launch, &settings->target));
 
     struct draft_options file = {launch->caller, settings->output, TRACE_MODE, .keep_old = true};
 
     TRY(draft_check(&file));
+    TRY(itt_hand_over(launch, &settings->probes));
     TRY(launch_begin(launch));
 
     AUTO(recording) recording = recording_new(&file);

@@ -29,6 +29,7 @@ struct probe_options {
     bool no_markers;
     bool regex;
     bool cues; /* take `/dyno` lines on standard output as phases */
+    bool itt;  /* see cli/itt.h */
     enum probe_returns returns;
     enum probe_scope scope;
 };

@@ -1,0 +1,27 @@
+# The ITT collector. It runs inside users' programs, so CFLAGS, which may name a sanitizer, is left
+# out. The binary holds a copy.
+
+ITT_COLLECTOR := $(BUILD)/libphasescope-itt.so
+COMPILE += -DITT_BUILT_FILE='"$(ITT_COLLECTOR)"'
+
+$(ITT_COLLECTOR): $(wildcard user/sdk/itt/*) user/sdk/phasescope.h
+	@mkdir -p $(@D)
+	$(call step,CC,$@) $(CC) -std=gnu11 $(WARNINGS) -O2 -s -shared -fPIC -fvisibility=hidden \
+		-pthread -Wl,-z,nodelete,-z,now,-z,defs -o $@ $(filter %.c,$^)
+	$(note_leniency)
+
+$(BUILD)/user/record/itt.o: $(ITT_COLLECTOR)
+
+# The real stub, for the tests. Without it, they say so.
+.PHONY: itt-stub
+test test-kernels: itt-stub
+itt-stub:
+	@[ -f $(BUILD)/ittapi/lib/libittnotify.a ] || ! command -v micromamba >/dev/null || \
+		scripts/as-user micromamba create -q -y -p $(abspath $(BUILD))/ittapi -c conda-forge \
+		ittapi-static || true
+
+ITT_STUB := $(wildcard $(BUILD)/ittapi/lib/libittnotify.a)
+$(BUILD)/workloads/itt_tasks: tests/workloads/itt_tasks.c $(ITT_STUB)
+	@mkdir -p $(@D)
+	$(call step,CC,$<) $(CC) $(WORKLOAD_COMPILE) -isystem $(BUILD)/ittapi/include -o $@ $< \
+		$(ITT_STUB) -ldl

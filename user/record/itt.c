@@ -1,0 +1,121 @@
+#include "record/itt.h"
+
+#include <fcntl.h>
+#include <libgen.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+#include "base/file.h"
+
+#define GROUPS_VARIABLE "INTEL_ITTNOTIFY_GROUPS"
+
+__asm__(".pushsection .rodata\n"
+        "itt_image: .incbin \"" ITT_BUILT_FILE "\"\n"
+        "itt_image_end:\n"
+        ".popsection");
+extern const char itt_image[], itt_image_end[];
+
+/* Whoever can rename something on the way to the copy could run code in the command. */
+static bool is_safe(const char *folder, bool for_other)
+{
+    AUTO_FREE char *copy = xstrdup(folder);
+
+    for (char *path = copy;; path = dirname(path)) {
+        struct stat status;
+
+        if (stat(path, &status) != 0 || (status.st_uid != 0 && status.st_uid != geteuid()) ||
+            (status.st_mode & (S_IWGRP | S_IWOTH) && !(status.st_mode & S_ISVTX)) ||
+            (for_other && !(status.st_mode & S_IXOTH)))
+            return false;
+        if (!strcmp(path, "/"))
+            return true;
+    }
+}
+
+static bool allows_code(const char *folder)
+{
+    struct statvfs mount;
+
+    return statvfs(folder, &mount) == 0 && !(mount.f_flag & ST_NOEXEC);
+}
+
+static char *install_under(const char *parent, bool for_other)
+{
+    AUTO_FREE char *folder = xasprintf("%s/phasescope-XXXXXX", parent);
+
+    if (!mkdtemp(folder))
+        return NULL;
+
+    char *path = xasprintf("%s/" ITT_LIBRARY, folder);
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0400);
+    size_t size = (uintptr_t)itt_image_end - (uintptr_t)itt_image;
+
+    if (fd >= 0 && !write_all(fd, itt_image, size) && fchmod(fd, 0444) == 0 &&
+        chmod(folder, for_other ? 0711 : 0700) == 0)
+        return path;
+    itt_remove(path);
+    return NULL;
+}
+
+struct error *itt_install(bool for_other, char **path)
+{
+    const char *const choices[] = {secure_getenv("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm", "/run"};
+
+    for (size_t i = 0; i < ARRAY_LEN(choices); i++) {
+        AUTO_FREE char *parent = choices[i] ? realpath(choices[i], NULL) : NULL;
+        char *copy = parent && allows_code(parent) && is_safe(parent, for_other)
+                         ? install_under(parent, for_other)
+                         : NULL;
+
+        if (copy) {
+            *path = copy;
+            return NULL;
+        }
+    }
+    return error_new("no temporary folder can hold the ITT collector; set TMPDIR to one that has "
+                     "room, is not mounted noexec, and that no other user can change");
+}
+
+void itt_remove(char *path)
+{
+    if (!path)
+        return;
+    unlink(path);
+    rmdir(dirname(path));
+    free(path);
+}
+
+static bool begins_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+void itt_set_environment(string_vec *environment, const char *path)
+{
+    for (size_t i = --environment->len; i-- > 0;) {
+        char *variable = environment->items[i];
+
+        if (begins_with(variable, ITT_VARIABLE "=") || begins_with(variable, GROUPS_VARIABLE "=")) {
+            free(variable);
+            vec_remove(environment, i);
+        }
+    }
+    vec_push(environment, xasprintf(ITT_VARIABLE "=%s", path));
+    vec_push(environment, xstrdup(GROUPS_VARIABLE "=structure,counter,thread"));
+    vec_push(environment, NULL);
+}
+
+const char *itt_in_environment(char *const *environment)
+{
+    for (; *environment; environment++)
+        if (begins_with(*environment, ITT_VARIABLE "="))
+            return *environment + strlen(ITT_VARIABLE "=");
+    return NULL;
+}
+
+bool itt_is_loaded(uint32_t pid)
+{
+    AUTO_FREE char *maps = read_small_file("/proc/%u/maps", pid);
+
+    return maps && strstr(maps, "/" ITT_LIBRARY);
+}
