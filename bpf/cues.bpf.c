@@ -126,6 +126,11 @@ static __always_inline int scan_write(struct pt_regs *regs, long written, bool v
         scan.part = (struct user_iovec){regs->si, written};
     if (state) {
         scan.state = state->begun ? *state : (struct output_state){EACH_BYTE('\n'), true};
+        /*
+         * Before 6.7 the verifier follows only the first step, and removes the branches that this
+         * doesn't take. The copy makes it forget what it knows of `scan`.
+         */
+        bpf_probe_read_kernel(&scan, sizeof(scan), &scan);
         bpf_loop(RAW_CUE_MOST_READ / PIECE_SIZE + 1 + 2 * MAX_IOVECS, scan_step, &scan, 0);
         *state = scan.left ? (struct output_state){} : scan.state;
     }
