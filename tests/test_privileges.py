@@ -179,6 +179,14 @@ def test_raising_leaves_piped_input_to_the_command(binary, sudoer):
     assert "4321\n" in terminal.text
 
 
+def test_raising_hands_over_the_itt_collector_and_removes_it(binary, sudoer):
+    script = 'test -r "$INTEL_LIBITTNOTIFY64" && echo "$INTEL_LIBITTNOTIFY64" >collector'
+    with raised(sudoer, binary, "record", "--itt", "sh", "-c", script) as terminal:
+        assert terminal.finish() == 0
+    assert not Path(Path("collector").read_text()).parent.exists()
+    assert_trace_is_nobodys()
+
+
 def test_ctrl_c_after_raising(binary, sudoer):
     with raised(sudoer, binary, "record", "sh", "-c", "echo ready; read x") as terminal:
         terminal.expect("ready")

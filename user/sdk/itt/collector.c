@@ -231,7 +231,7 @@ static void counter_dec(const struct itt_counter *counter)
 /* Markers' counters are whole numbers, so floating-point ones are left out. */
 static void counter_set_value(const struct itt_counter *counter, const void *value)
 {
-    struct object *object = object_named(counter && value ? counter->name : NULL);
+    struct object *object = counter && value ? object_named(counter->name) : NULL;
     int64_t number;
 
     if (!object)
