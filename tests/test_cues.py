@@ -53,14 +53,14 @@ def test_lines_are_found_however_they_are_written(cued):
 @in_guest(
     """
     cues shapes >plain.out || [ $? = 7 ]
-    phasescope record --cues -o cues.pscope -- cues shapes >traced.out || echo $? >status
+    phasescope record --cues -o cues.pscope -- cues shapes >traced.out || echo $? >exited
     cmp plain.out traced.out
     """,
     "cues",
 )
 def test_cues_on_linux_6_1(guest):
     check_shapes(guest.trace("cues.pscope"))
-    assert guest.text("status").strip() == "7"
+    assert guest.text("exited").strip() == "7"
 
 
 @pytest.mark.bpf

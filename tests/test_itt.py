@@ -71,14 +71,14 @@ def test_threads_forks_domains_and_overlaps(traced):
     """
     itt_tasks sightglass >plain.out || [ $? = 5 ]
     phasescope record --itt -o itt.pscope -- sh -c 'itt_tasks sightglass; exit' >traced.out ||
-        echo $? >status
+        echo $? >exited
     cmp plain.out traced.out
     """,
     "itt_tasks",
 )
 def test_itt_on_linux_6_1(guest):
     assert calls(guest.trace("itt.pscope")) == SIGHTGLASS
-    assert guest.text("status").strip() == "5"
+    assert guest.text("exited").strip() == "5"
 
 
 @real_stub
