@@ -69,6 +69,7 @@ int conclude(struct error *error);
 extern const struct command record_command __attribute__((weak));
 extern const struct command summary_command __attribute__((weak));
 extern const struct command timeline_command __attribute__((weak));
+extern const struct command hotspots_command __attribute__((weak));
 extern const struct command export_command __attribute__((weak));
 extern const struct command functions_command __attribute__((weak));
 extern const struct command doctor_command __attribute__((weak));

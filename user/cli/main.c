@@ -8,7 +8,7 @@
 #include "cli/command.h"
 
 static const struct command *const commands[] = {
-    &record_command, &summary_command,   &timeline_command,
+    &record_command, &summary_command,   &timeline_command, &hotspots_command,
     &export_command, &functions_command, &doctor_command,
 };
 
