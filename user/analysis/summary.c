@@ -72,7 +72,10 @@ static void phase_opened(void *context, struct thread *thread, const struct phas
 
 static void phase_closed(void *context, struct thread *thread, const struct phase_instance *phase)
 {
-    phase_counter_closed(&((struct walk *)context)->phases, thread, phase);
+    struct walk *walk = context;
+
+    phase_counter_closed(&walk->phases, thread, phase);
+    marker_totals_closed(&walk->summary->markers, walk->phases.reading, thread, phase);
 }
 
 static void add_event(void *context, const struct event *event)
@@ -80,6 +83,7 @@ static void add_event(void *context, const struct event *event)
     struct walk *walk = context;
 
     process_list_feed(&walk->summary->process_list, walk->scope, event);
+    marker_totals_event(&walk->summary->markers, walk->phases.reading, event);
     metric_list_feed(&walk->summary->metrics, walk->scope, walk->phases.reading->model, event);
 }
 
@@ -172,6 +176,7 @@ void summary_free(struct summary *summary)
     vec_free(&summary->processes);
     vec_free(&summary->per_cpu);
     vec_free(&summary->phases);
+    marker_totals_free(&summary->markers);
     metric_list_free(&summary->metrics);
     process_list_free(&summary->process_list);
     free(summary);

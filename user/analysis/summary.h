@@ -1,6 +1,7 @@
 /* Totals for each thread, process, CPU and phase in a reading's scope. */
 #pragma once
 
+#include "analysis/marker_totals.h"
 #include "analysis/metrics.h"
 #include "analysis/phase_totals.h"
 #include "analysis/processes.h"
@@ -47,6 +48,7 @@ struct summary {
     VEC(struct process_total) processes; /* those of `threads` */
     VEC(struct cpu_total) per_cpu;       /* those that it used or may use */
     phase_total_vec phases;
+    struct marker_totals markers;
     struct process_list process_list;
     struct metric_list metrics;
 };

@@ -135,6 +135,15 @@ void json_uint(struct json *json, const char *key, uint64_t number)
     end_value(json);
 }
 
+void json_int(struct json *json, const char *key, int64_t number)
+{
+    begin_value(json, key);
+    if (number < 0)
+        putc_unlocked('-', json->out);
+    put_decimal(json->out, number < 0 ? -(uint64_t)number : (uint64_t)number);
+    end_value(json);
+}
+
 void json_bool(struct json *json, const char *key, bool value)
 {
     begin_value(json, key);

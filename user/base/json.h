@@ -25,6 +25,7 @@ void json_end_array(struct json *json);
 /* NULL is written as null. */
 void json_string(struct json *json, const char *key, const char *text);
 void json_uint(struct json *json, const char *key, uint64_t number);
+void json_int(struct json *json, const char *key, int64_t number);
 void json_bool(struct json *json, const char *key, bool value);
 /* Nine significant digits; null unless it is finite. */
 void json_double(struct json *json, const char *key, double number);

@@ -21,7 +21,8 @@ static const struct cli_option options[] = {
     {"output", 'o', "FILE",
      "where to write; - is standard output; a name that ends in .gz is gzipped", option_text,
      offsetof(struct settings, output)},
-    {"table", 0, "TABLE", "for csv: spans (the default), threads, phases or usage", option_text,
+    {"table", 0, "TABLE",
+     "for csv: spans (the default), threads, phases, usage, watch, marks or counters", option_text,
      offsetof(struct settings, table)},
     {0},
 };

@@ -3,6 +3,8 @@
  * its states and another for its phases. The CPUs and the losses are the tracks of a made-up
  * process.
  */
+#include <inttypes.h>
+
 #include "base/json.h"
 #include "export/export.h"
 
@@ -28,6 +30,9 @@ struct slice {
     uint32_t phase;
     uint32_t depth;
     bool tied; /* it may start together with a slice around it */
+    bool is_task;
+    uint64_t id;
+    uint64_t queued;
 };
 
 /* A thread's tag. A track is 0 until it is needed. */
@@ -188,8 +193,13 @@ static void open_phase(struct export_job *job, struct export_thread *subject,
     bool tied = tracks->open.len && vec_last(&tracks->open)->start == phase->start;
 
     (void)job;
-    vec_push(&tracks->open,
-             {.start = phase->start, .phase = phase->phase, .depth = phase->depth, .tied = tied});
+    vec_push(&tracks->open, {.start = phase->start,
+                             .phase = phase->phase,
+                             .depth = phase->depth,
+                             .tied = tied,
+                             .is_task = phase->flags & PHASE_TASK,
+                             .id = phase->id,
+                             .queued = phase->queued});
 }
 
 static void write_phase(struct export_job *job, struct export_thread *subject,
@@ -204,6 +214,13 @@ static void write_phase(struct export_job *job, struct export_thread *subject,
     begin_args(&chrome->json, "X", catalogue_phase(&job->reading->catalogue, slice->phase),
                subject->thread->pid, tracks->phases);
     json_string(&chrome->json, "ending", slice->ending);
+    if (slice->is_task) {
+        /* As text, since JavaScript's numbers can't hold 64 bits. */
+        AUTO_FREE char *id = xasprintf("%" PRIu64, slice->id);
+
+        json_string(&chrome->json, "task", id);
+        json_uint(&chrome->json, "queued_ns", slice->queued);
+    }
     end_event(&chrome->json);
 }
 
@@ -214,9 +231,12 @@ static void end_slice(struct export_job *job, struct export_thread *subject,
 
     for (struct clip part = scope_clip(&job->reading->scope, slice->start, end);
          clip_next(&part);) {
-        struct slice piece = {part.start, part.end, part.end < end ? "later" : ending, slice->phase,
-                              slice->depth};
+        struct slice piece = *slice;
 
+        piece.start = part.start;
+        piece.end = part.end;
+        piece.ending = part.end < end ? "later" : ending;
+        piece.queued = part.start > slice->start ? 0 : slice->queued;
         if (slice->tied || part.start > slice->start)
             vec_push(&tracks->held, piece);
         else
@@ -245,8 +265,10 @@ static void close_phase(struct export_job *job, struct export_thread *subject,
         struct slice *inner = &tracks->open.items[depth];
 
         end_slice(job, subject, inner, phase->end, "later");
-        *inner = (struct slice){
-            .start = phase->end, .phase = inner->phase, .depth = depth, .tied = true};
+        inner->start = phase->end;
+        inner->depth = depth;
+        inner->tied = true;
+        inner->queued = 0;
     }
     if (tracks->open.len)
         return;
@@ -318,6 +340,30 @@ static void write_usage(struct export_job *job, const struct process *process,
     end_event(json);
 }
 
+static void write_moment(struct export_job *job, struct export_thread *subject,
+                         const struct event *event, const char *text)
+{
+    struct chrome *chrome = job->state;
+    struct json *json = &chrome->json;
+    struct tracks *tracks = tracks_of(subject);
+    uint32_t pid = subject->thread->pid;
+
+    json_object(json, NULL);
+    json_thousandths(json, "ts", event->time);
+    if (event->type == EVENT_COUNTER) {
+        json_string(json, "cat", "counter");
+        begin_args(json, "C", text, pid, pid);
+        json_int(json, "value", (int64_t)event->counter.value);
+    } else {
+        if (!tracks->phases)
+            tracks->phases = chrome->next_spare_tid++;
+        json_string(json, "cat", "mark");
+        json_string(json, "s", "t");
+        begin_args(json, "i", text, pid, tracks->phases);
+    }
+    end_event(json);
+}
+
 static void write_gap(struct export_job *job, uint64_t start, uint64_t end, uint64_t lost)
 {
     struct chrome *chrome = job->state;
@@ -365,6 +411,7 @@ const struct export_format chrome_format = {
     .phase_closed = close_phase,
     .thread_ended = end_thread,
     .usage = write_usage,
+    .moment = write_moment,
     .gap = write_gap,
     .end = end,
 };

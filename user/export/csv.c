@@ -1,4 +1,6 @@
 /* One table as CSV, with a header. docs/reading.md lists the columns. */
+#include <inttypes.h>
+
 #include "base/json.h"
 #include "base/text.h"
 #include "export/export.h"
@@ -8,10 +10,14 @@ enum table {
     TABLE_THREADS,
     TABLE_PHASES,
     TABLE_USAGE,
+    TABLE_WATCH,
+    TABLE_MARKS,
+    TABLE_COUNTERS,
     TABLES,
 };
 
-static const char *const table_names[TABLES + 1] = {"spans", "threads", "phases", "usage"};
+static const char *const table_names[TABLES + 1] = {"spans", "threads", "phases",  "usage",
+                                                    "watch", "marks",   "counters"};
 
 static const char *const headers[TABLES] = {
     [TABLE_SPANS] = ("thread,pid,tid,name,start_ns,end_ns,duration_ns,state,foreign,cpu,departure,"
@@ -22,6 +28,10 @@ static const char *const headers[TABLES] = {
     [TABLE_PHASES] = "thread,pid,tid,name,start_ns,end_ns,duration_ns,phase,depth,entry,ending",
     [TABLE_USAGE] =
         "time_ns,pid,cpu_ns,resident_bytes,virtual_bytes,read_bytes,written_bytes,faults",
+    [TABLE_WATCH] = "id,name,kind,thread,pid,tid,thread_name,cpu,start_ns,end_ns,duration_ns,"
+                    "queued_ns,entry,ending",
+    [TABLE_MARKS] = "time_ns,thread,pid,tid,thread_name,text",
+    [TABLE_COUNTERS] = "time_ns,thread,pid,tid,thread_name,name,value",
 };
 
 /* Each of these writes a comma, and then its field. */
@@ -92,6 +102,14 @@ static void begin_row(FILE *out, const struct thread *thread, uint64_t start, ui
     put_number(out, end);
 }
 
+static void put_thread(FILE *out, const struct thread *thread)
+{
+    put_number(out, thread->id);
+    put_number(out, thread->pid);
+    put_number(out, thread->tid);
+    put_text(out, thread->name);
+}
+
 static void write_header(struct export_job *job)
 {
     fprintf(job->out, "%s\n", headers[job->table]);
@@ -148,12 +166,25 @@ static void write_phase_part(struct export_job *job, const struct thread *thread
                              const struct phase_instance *phase, uint64_t start, uint64_t end)
 {
     const char *entry = phase->flags & PHASE_RESUMED ? "resumed" : "called";
+    const char *name = catalogue_phase(&job->reading->catalogue, phase->phase);
     FILE *out = job->out;
 
-    begin_row(out, thread, start, end);
-    put_number(out, end - start);
-    put_text(out, catalogue_phase(&job->reading->catalogue, phase->phase));
-    put_number(out, phase->depth);
+    if (job->table == TABLE_WATCH) {
+        put_decimal(out, phase->id);
+        put_text(out, name);
+        put_word(out, phase->flags & PHASE_TASK ? "task" : "watch");
+        put_thread(out, thread);
+        put_number_if(out, start == phase->start, phase->cpu);
+        put_number(out, start);
+        put_number(out, end);
+        put_number(out, end - start);
+        put_number_if(out, phase->flags & PHASE_TASK && start == phase->start, phase->queued);
+    } else {
+        begin_row(out, thread, start, end);
+        put_number(out, end - start);
+        put_text(out, name);
+        put_number(out, phase->depth);
+    }
     put_word(out, start > phase->start ? "earlier" : entry);
     put_word(out, end < phase->end ? "later" : phase_ending(job->reading, phase));
     putc_unlocked('\n', out);
@@ -164,7 +195,8 @@ static void write_phase(struct export_job *job, struct export_thread *subject,
 {
     const struct scope *scope = &job->reading->scope;
 
-    if (job->table != TABLE_PHASES)
+    if (job->table != TABLE_PHASES &&
+        !(job->table == TABLE_WATCH && phase->flags & (PHASE_WATCHED | PHASE_TASK)))
         return;
     if (phase->start == phase->end && scope_has_time(scope, phase->start))
         write_phase_part(job, subject->thread, phase, phase->start, phase->end);
@@ -190,6 +222,21 @@ static void write_usage(struct export_job *job, const struct process *process,
     putc_unlocked('\n', out);
 }
 
+static void write_moment(struct export_job *job, struct export_thread *subject,
+                         const struct event *event, const char *text)
+{
+    FILE *out = job->out;
+
+    if (job->table != (event->type == EVENT_MARK ? TABLE_MARKS : TABLE_COUNTERS))
+        return;
+    put_decimal(out, event->time);
+    put_thread(out, subject->thread);
+    put_text(out, text);
+    if (event->type == EVENT_COUNTER)
+        fprintf(out, ",%" PRId64, (int64_t)event->counter.value);
+    putc_unlocked('\n', out);
+}
+
 const struct export_format csv_format = {
     .name = "csv",
     .tables = table_names,
@@ -198,4 +245,5 @@ const struct export_format csv_format = {
     .phase_closed = write_phase,
     .thread_ended = write_thread,
     .usage = write_usage,
+    .moment = write_moment,
 };

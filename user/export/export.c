@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <linux/futex.h>
 
+#include "analysis/marker_totals.h"
+
 const struct export_format *const export_formats[] = {&chrome_format, &csv_format, NULL};
 
 struct walk {
@@ -154,7 +156,13 @@ static void export_event(void *context, const struct event *event)
 {
     struct walk *walk = context;
     const struct process *process = process_list_feed(&walk->processes, walk->scope, event);
+    const struct thread *marker = moment_thread(walk->job->reading, event);
 
+    if (marker && walk->format->moment) {
+        AUTO_FREE char *text = xmemdup(event->text, event->text_size);
+
+        walk->format->moment(walk->job, marker->tag, event, text);
+    }
     if (event->type == EVENT_USAGE && process && walk->format->usage &&
         scope_has_process(walk->scope, process->pid) && scope_has_time(walk->scope, event->time))
         walk->format->usage(walk->job, process, event);

@@ -58,6 +58,9 @@ struct export_format {
     /* For every thread; `in_scope` is false if it lived at another time. */
     void (*thread_ended)(struct export_job *job, struct export_thread *thread, bool in_scope);
     void (*usage)(struct export_job *job, const struct process *process, const struct event *event);
+    /* An EVENT_MARK or EVENT_COUNTER, with its text as a string. */
+    void (*moment)(struct export_job *job, struct export_thread *thread, const struct event *event,
+                   const char *text);
     void (*gap)(struct export_job *job, uint64_t start, uint64_t end, uint64_t lost);
     /* Also after a failure. */
     void (*end)(struct export_job *job, const struct process_list *processes);

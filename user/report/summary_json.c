@@ -1,6 +1,7 @@
 #include "report/summary.h"
 
 #include "base/json.h"
+#include "report/markers.h"
 #include "report/metrics.h"
 
 static void write_times(struct json *json, const struct thread_times *times)
@@ -149,6 +150,7 @@ void summary_write_json(const struct summary *summary, FILE *out)
     write_times(&json, &summary->times);
     json_end_object(&json);
     write_phases(&json, summary);
+    markers_write_json(&summary->markers, &json);
     metrics_write_json(&summary->metrics, &json);
     write_threads(&json, summary);
     write_processes(&json, summary);

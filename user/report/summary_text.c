@@ -1,6 +1,7 @@
 #include "report/summary.h"
 
 #include "base/buffer.h"
+#include "report/markers.h"
 #include "report/metrics.h"
 #include "report/table.h"
 
@@ -368,6 +369,7 @@ void summary_print(const struct summary *summary, const struct terminal *termina
     for (size_t i = 0; i < catalogue->warnings.len; i++)
         note(&page, "The recorder warned: %s", catalogue->warnings.items[i]);
     print_phases(&page);
+    markers_print(&summary->markers, terminal, all, out);
     metrics_print(&summary->metrics, terminal, all, out);
     print_threads(&page);
     print_waits(&page);
