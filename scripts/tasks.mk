@@ -9,7 +9,7 @@ SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-o
 DEMO := $(BUILD)/demo/indexer
 
 .PHONY: packages demo demo-programs sample test test-unit test-kernels test-programs \
-	sanitized-unit guest-kernel benchmark
+	sanitized-unit guest-kernel postgresql benchmark
 
 packages:
 	@scripts/install-packages build demo test lint benchmark
@@ -31,7 +31,7 @@ sample: guest-kernel
 	scripts/as-user $(PYTHON) -B scripts/guest.py --file $(DEMO) --file scripts/demo/record \
 		--fetch docs/sample.pscope 'record phasescope sample.pscope indexer 400'
 
-test: guest-kernel
+test: guest-kernel postgresql
 	+@$(BUILD_AS_USER) test-programs unit sanitized-unit
 	@$(PYTHON) -B scripts/run_tests.py --units $(UNIT_TESTS) $(SANITIZED_TESTS) --pytest tests
 
@@ -57,6 +57,11 @@ guest-kernel:
 	@scripts/install-packages build demo test
 	@[ -n '$(GUEST_KERNEL)' ] || [ -d $(BUILD)/kernel ] || $(UNPACK_KERNEL) || \
 		{ [ "$$(id -u)" = 0 ] && apt-get -qq update && $(UNPACK_KERNEL); } || true
+
+# Installing the server would start it. Without it, its test says so.
+postgresql: guest-kernel
+	@[ -n '$(wildcard /usr/lib/postgresql/*/bin/postgres)' ] || [ -d $(BUILD)/postgresql ] || \
+		scripts/as-user scripts/unpack-package 'postgresql-[0-9]+' $(BUILD)/postgresql || true
 
 benchmark:
 	@scripts/install-packages build benchmark
