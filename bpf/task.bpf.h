@@ -69,6 +69,8 @@ static __always_inline void read_identity(struct task_struct *task, struct raw_i
 /* The saved user registers give the reason for a tenth of what a kernel stack would cost. */
 static __always_inline void read_wait(struct task_struct *task, struct raw_wait *wait)
 {
+    /* libbpf's macro has a case for each size that a field can have, and no default. */
+    // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign)
     wait->flags = BPF_CORE_READ_BITFIELD(task, in_iowait) ? RAW_WAIT_IO : 0;
     if (task->flags & (PF_KTHREAD | PF_IO_WORKER)) {
         wait->flags |= RAW_WAIT_KERNEL;

@@ -230,6 +230,51 @@ static void an_end_is_sought_only_so_deep(void **state)
     assert_past_limit(story, format_count(MODEL_MAX_OVERLAP).text);
 }
 
+static void a_nest_grows_only_so_deep(void **state)
+{
+    AUTO(story) story = story_new();
+
+    (void)state;
+    born(story, MAIN, "main", 0), runs(story, MAIN, 0);
+    for (uint64_t phase = 1; phase <= CONTEXT_MAX_DEPTH + 1; phase++)
+        begins(story, MAIN, phase, 0);
+    assert_past_limit(story, format_count(CONTEXT_MAX_DEPTH).text);
+    assert_phase(story->summary, CONTEXT_MAX_DEPTH, 1, 30, 30, 0, 0);
+    assert_phase(story->summary, CONTEXT_MAX_DEPTH + 1, 1, 30, 0, 0, 30);
+}
+
+static void there_are_only_so_many_nests(void **state)
+{
+    __attribute__((cleanup(contexts_free))) struct contexts contexts = {0};
+    uint32_t outer = context_enter(&contexts, 0, 1);
+
+    (void)state;
+    for (uint32_t phase = 2; phase <= MAX_CONTEXTS; phase++)
+        context_enter(&contexts, outer, phase);
+    assert_null(contexts.limit_met);
+    assert_int_equal(context_enter(&contexts, outer, MAX_CONTEXTS + 1), outer);
+    assert_has(contexts.limit_met, format_count(MAX_CONTEXTS).text);
+}
+
+static void a_thread_outside_our_namespace_shows_no_tid(void **state)
+{
+    AUTO(story) story = story_new();
+    AUTO_FREE char *text = NULL;
+
+    (void)state;
+    born(story, MAIN, "main", 0);
+    emit_text(&story->sink,
+              (struct event){.type = EVENT_THREAD, .thread = {CRON, 0, 0, THREAD_FOREIGN}}, "cron");
+    at_ms(story, 5), TELL(story, EVENT_FOREIGN_RUN, .foreign_run = {CRON, 0, 5 * MS});
+    story_end(story, 10);
+    story_summary(story, WHOLE);
+    CAPTURE(text, summary_print(story->summary, &(struct terminal){80}, false, out));
+
+    const char *row = strstr(text, "cron") + strlen("cron");
+
+    assert_memory_equal(row + strspn(row, " "), "5.00 ms", strlen("5.00 ms"));
+}
+
 static void thousands_of_threads_are_folded(void **state)
 {
     AUTO(story) story = crowd_story(3200, 64);
@@ -305,6 +350,9 @@ int main(void)
         cmocka_unit_test(threads_past_the_limit_are_left_out),
         cmocka_unit_test(phases_past_the_limit_count_and_close_no_other),
         cmocka_unit_test(an_end_is_sought_only_so_deep),
+        cmocka_unit_test(a_nest_grows_only_so_deep),
+        cmocka_unit_test(there_are_only_so_many_nests),
+        cmocka_unit_test(a_thread_outside_our_namespace_shows_no_tid),
         cmocka_unit_test(thousands_of_threads_are_folded),
         cmocka_unit_test(the_quietest_names_share_a_row),
         cmocka_unit_test(a_numbered_name_is_not_its_stem),

@@ -342,7 +342,7 @@ struct thread *model_running(const struct model *model, uint32_t cpu, uint64_t *
 
 const char *model_limit_met(const struct model *model)
 {
-    return model->limit_met;
+    return model->limit_met ? model->limit_met : model->contexts.limit_met;
 }
 
 uint64_t model_lost_events(const struct model *model)

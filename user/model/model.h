@@ -155,7 +155,7 @@ uint32_t model_cpus(const struct model *model);
 /* Whether `cpu` is in that union. */
 bool model_cpu_allowed(const struct model *model, uint32_t cpu);
 
-/* In words, the last limit past which the model has left something out; or NULL. */
+/* In words, a limit past which the model has left something out; or NULL. */
 const char *model_limit_met(const struct model *model);
 
 /* Events lost in the gaps so far. */

@@ -19,8 +19,8 @@ DEFINE_AUTO(translator)
  */
 void translator_begin(struct translator *translator, uint64_t kernel_time);
 
-/* A record_handler. */
-void translator_record(void *translator, const struct raw_header *record, size_t size);
+/* A record_handler, whose `context` is the translator. */
+void translator_record(void *context, const struct raw_header *record, size_t size);
 
 /* A record from kernel_scan. Its state is passed on only if `fresh`. */
 void translator_scanned(struct translator *translator, const struct raw_header *record, bool fresh);
