@@ -61,6 +61,10 @@ def test_threads_forks_domains_and_overlaps(traced):
     assert calls(trace) == dict(
         worker=400, forking=1, child=1, first=1, second=1, left=1, right=1, frames=2
     )
+    counters = {row["name"]: row for row in trace.summary()["counters"]}
+    assert (counters["jobs"]["max"], counters["level"]["last"]) == (400, -3)
+    marks = {row["name"]: row["count"] for row in trace.summary()["marks"]}
+    assert marks == {"thread name: a worker": 4, "halfway": 1}
     # Each ends 20 ms after the one that began before it.
     assert trace.phase("second")["wall_ns"] >= 20_000_000
     assert trace.phase("right")["wall_ns"] >= 20_000_000
@@ -128,3 +132,8 @@ def test_a_running_process_with_the_collector(record, spawn):
     trace = record("--itt", "-d", "300ms", "-p", process.pid)
     assert "INTEL_LIBITTNOTIFY64" not in trace.result.stderr
     assert trace.phase("Execution")["calls"] >= 1
+
+
+def test_itt_needs_markers():
+    result = phasescope("record", "--itt", "--no-markers", "--", "true", status=2)
+    assert "leave out --no-markers" in result.stderr

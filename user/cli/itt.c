@@ -19,6 +19,8 @@ struct error *itt_hand_over(struct launch *launch, struct probe_options *probes)
 
     if (!probes->itt)
         return NULL;
+    if (probes->no_markers)
+        return error_of(ERROR_USAGE, "--itt works through markers; leave out --no-markers");
     if (target->kind != TARGET_COMMAND) {
         if (!collector_in_reach(target, probes))
             say("warning: --itt cannot add its collector to a running program; start the program "

@@ -53,8 +53,8 @@ void metrics_print(const struct metric_list *list, const struct terminal *termin
 
 static void write_value(struct json *json, const char *key, double value)
 {
-    if (is_count(value))
-        json_uint(json, key, (uint64_t)value);
+    if (is_count(fabs(value)))
+        json_int(json, key, (int64_t)value);
     else
         json_double(json, key, value);
 }
