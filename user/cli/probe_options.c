@@ -40,6 +40,10 @@ const struct cli_option probe_option_table[] = {
      offsetof(struct probe_options, files)},
     {"itt", 0, NULL, "take the tasks of a program that is instrumented for VTune as phases",
      option_flag, offsetof(struct probe_options, itt)},
+    {"defer", 0, NULL,
+     "start although a pattern matches nothing yet, and look in each file that an exec or dlopen "
+     "brings",
+     option_flag, offsetof(struct probe_options, defer)},
     {"cues", 0, NULL,
      "take '/dyno start NAME' and '/dyno stop NAME' lines on standard output as phases",
      option_flag, offsetof(struct probe_options, cues)},

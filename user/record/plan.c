@@ -187,10 +187,45 @@ static void search_new_objects(struct plan *plan)
     }
 }
 
-void plan_add_object(struct plan *plan, struct object *object)
+static void file_free(struct probed_file *file)
 {
+    vec_each (function, &file->functions) {
+        free((*function)->name);
+        vec_free(&(*function)->phases);
+        free(*function);
+    }
+    vec_free(&file->functions);
+    map_free(&file->by_address);
+    code_free(file->code);
+    free(file);
+}
+
+bool plan_add_object(struct plan *plan, struct object *object)
+{
+    size_t known = plan->files.len;
+
     object_vec_add(&plan->objects, object);
     search_new_objects(plan);
+    if (plan->files.len == known)
+        return false;
+
+    struct probed_file *file = *vec_last(&plan->files);
+
+    if (!file->functions.len) {
+        file_free(plan->files.items[--plan->files.len]);
+        object_free(plan->objects.items[--plan->objects.len]);
+        return false;
+    }
+
+    const char *path = object_info(file->object)->path;
+
+    vec_each (function, &file->functions)
+        vec_each (phase, &(*function)->phases)
+            plan_doubt(plan, *phase,
+                       "%s was probed only after it was loaded; name it with --in to count its "
+                       "first calls",
+                       path);
+    return true;
 }
 
 /* The '=' that ends NAME, or NULL. That of a C++ operator doesn't. */
@@ -248,7 +283,9 @@ static struct error *check_matches(const struct plan *plan)
 {
     vec_each (request, &plan->requests) {
         if (!request->matches)
-            return pattern_not_found(request->pattern, plan->objects.items, plan->objects.len);
+            return error_fix(
+                pattern_not_found(request->pattern, plan->objects.items, plan->objects.len),
+                "for a file that is loaded later, use --in FILE or --defer");
     }
     if (plan->refusals > MAX_REFUSALS_TOLD)
         warn_user(plan->warnings, "skipping %zu more functions that can't be probed safely",
@@ -271,23 +308,10 @@ struct error *plan_new(const struct probe_options *options, const struct target 
     if (plan->requests.len) {
         TRY(open_objects(plan, target));
         search_new_objects(plan);
-        TRY(check_matches(plan));
+        TRY(options->defer ? NULL : check_matches(plan));
     }
     *out = TAKE(plan);
     return NULL;
-}
-
-static void file_free(struct probed_file *file)
-{
-    vec_each (function, &file->functions) {
-        free((*function)->name);
-        vec_free(&(*function)->phases);
-        free(*function);
-    }
-    vec_free(&file->functions);
-    map_free(&file->by_address);
-    code_free(file->code);
-    free(file);
 }
 
 void plan_free(struct plan *plan)

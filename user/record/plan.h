@@ -47,14 +47,17 @@ struct plan {
     size_t refusals;
 };
 
-/* Fails if a pattern matches nothing, or if nothing at all can be probed. */
+/* Unless deferred, fails if a pattern matches nothing, or if nothing at all can be probed. */
 struct error *plan_new(const struct probe_options *options, const struct target *target,
                        const struct warnings *warnings, struct plan **out);
 void plan_free(struct plan *plan);
 DEFINE_AUTO(plan)
 
-/* Takes over `object` and looks for every pattern in it, unless the plan has that file already. */
-void plan_add_object(struct plan *plan, struct object *object);
+/*
+ * Takes over a file that the target has loaded already, and looks for every pattern in it. Returns
+ * whether it is new and has functions to probe; then it is the last of the plan's files.
+ */
+bool plan_add_object(struct plan *plan, struct object *object);
 
 /* Notes that the phase's count may be wrong. A reason is kept once for each phase. */
 PRINTF(3, 4) void plan_doubt(struct plan *plan, uint32_t phase, const char *format, ...);

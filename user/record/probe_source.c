@@ -6,6 +6,8 @@ static struct error *open_probes(const struct source_setup *setup, void **self)
     const struct recorder_options *options = setup->options;
     AUTO(probes) probes = NULL;
 
+    if (!options->probes->phases.len)
+        return NULL;
     TRY(probes_plan(options->probes, options->target, options->warnings, &probes));
     TRY(probes_attach(probes, setup->kernel));
     *self = TAKE(probes);
@@ -32,6 +34,12 @@ static void notice(void *self, const struct event *event)
     probes_notice(self, event);
 }
 
+static void file(void *self, struct object *object, pid_t pid)
+{
+    (void)pid;
+    probes_file(self, object);
+}
+
 static void finish(void *self, uint64_t time)
 {
     probes_finish(self, time);
@@ -45,5 +53,6 @@ const struct source_type probe_source = {
     .start = start,
     .record = record,
     .notice = notice,
+    .file = file,
     .finish = finish,
 };

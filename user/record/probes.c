@@ -56,6 +56,8 @@ static struct error *choose_scope(struct probes *probes)
 
     if (options->scope == SCOPE_PROCESS && !has_pids(probes->target))
         return error_of(ERROR_USAGE, "--probe-scope process needs a command or -p; leave it out");
+    if (options->defer && !has_pids(probes->target))
+        return error_of(ERROR_USAGE, "--defer needs a command or -p; name the files with --in");
     probes->narrow =
         options->scope == SCOPE_PROCESS ||
         (options->scope == SCOPE_AUTO && has_pids(probes->target) && pid_filter_suffices(probes));
@@ -65,8 +67,8 @@ static struct error *choose_scope(struct probes *probes)
                         "--returns=uretprobe could crash other processes that use the same files; "
                         "leave it out%s",
                         has_pids(probes->target) ? ", or add --probe-scope process" : "");
-    if (!probes->narrow ||
-        (options->returns == RETURNS_AUTO && program_fears_uretprobes(&probes->plan->objects)))
+    if (!probes->narrow || (options->returns == RETURNS_AUTO &&
+                            (options->defer || program_fears_uretprobes(&probes->plan->objects))))
         probes->returns = RETURNS_SITES;
     return NULL;
 }
@@ -78,7 +80,7 @@ struct error *probes_plan(const struct probe_options *options, const struct targ
 
     probes->target = target;
     TRY(plan_new(options, target, warnings, &probes->plan));
-    if (probes->plan->functions)
+    if (probes->plan->functions || options->defer)
         TRY(choose_scope(probes));
     *out = TAKE(probes);
     return NULL;
@@ -285,7 +287,9 @@ static struct error *attach_files(struct probes *probes, size_t first, enum audi
 
 struct error *probes_attach(struct probes *probes, struct kernel *kernel)
 {
-    if (!probes->plan->functions)
+    bool defer = probes->plan->options->defer;
+
+    if (!probes->plan->functions && !defer)
         return NULL;
     probes->bpf = probes_bpf__open();
     if (!probes->bpf)
@@ -301,7 +305,31 @@ struct error *probes_attach(struct probes *probes, struct kernel *kernel)
     if (code)
         return features_explain_failure(code, "loading the probes' BPF programs");
     kernel_watch_misses(kernel, probes->bpf->obj);
+    if (probes->narrow || defer)
+        kernel_hurry_processes(kernel);
     return attach_files(probes, 0, probes->narrow ? AUDIENCE_NARROW : AUDIENCE_ALL);
+}
+
+void probes_file(struct probes *probes, struct object *object)
+{
+    const struct probe_options *options = probes->plan->options;
+
+    if (!options->defer) {
+        object_free(object);
+        return;
+    }
+    if (plan_add_object(probes->plan, object)) {
+        size_t file = probes->plan->files.len - 1;
+        AUTO(error)
+        error = attach_files(probes, file, probes->narrow ? AUDIENCE_NARROW : AUDIENCE_ALL);
+
+        if (!error && probes->widened && options->scope != SCOPE_PROCESS)
+            error = attach_files(probes, file, AUDIENCE_WIDE);
+        if (error)
+            warn_user(probes->plan->warnings, "cannot probe %s: %s", object_info(object)->path,
+                      error->message);
+    }
+    tell_news(probes);
 }
 
 void probes_start(struct probes *probes, const struct event_sink *sink)
@@ -418,5 +446,11 @@ void probes_finish(struct probes *probes, uint64_t time)
 {
     /* The model cuts the phases that are still open. */
     (void)time;
+    vec_each (request, &probes->plan->requests)
+        if (!request->matches)
+            warn_user(probes->plan->warnings,
+                      "'%s' matched nothing in the files that were seen; check it with 'phasescope "
+                      "functions', and name the file with --in if it is loaded only briefly",
+                      request->text);
     tell_news(probes);
 }

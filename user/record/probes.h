@@ -7,6 +7,7 @@
 #include "trace/event.h"
 
 struct kernel;
+struct object;
 
 /* How a function's return is seen. */
 enum probe_returns {
@@ -28,8 +29,9 @@ struct probe_options {
     string_vec spans;  /* NAME=BEGIN,END */
     bool no_markers;
     bool regex;
-    bool cues; /* take `/dyno` lines on standard output as phases */
-    bool itt;  /* see cli/itt.h */
+    bool defer; /* also look in the files that the target loads later */
+    bool cues;  /* take `/dyno` lines on standard output as phases */
+    bool itt;   /* see cli/itt.h */
     enum probe_returns returns;
     enum probe_scope scope;
 };
@@ -62,6 +64,9 @@ void probes_record(struct probes *probes, const struct raw_header *record, size_
  * a thread that execs or ends, and all open phases at a gap with GAP_PROBES.
  */
 void probes_notice(struct probes *probes, const struct event *event);
+
+/* With --defer: the target has loaded a file. Takes over `object`. */
+void probes_file(struct probes *probes, struct object *object);
 
 /* The recording ends at `time`. */
 void probes_finish(struct probes *probes, uint64_t time);

@@ -1,9 +1,6 @@
 /* Sums a decoded function up: its entry, its exits and what it calls. */
 #include "symbols/code_private.h"
 
-#include <sys/mman.h>
-#include <sys/stat.h>
-
 #include "symbols/frames.h"
 #include "symbols/functions.h"
 #include "symbols/imports.h"
@@ -20,31 +17,9 @@ enum {
 struct code *code_new(struct object *object)
 {
     struct code *code = xcalloc(1, sizeof(*code));
-    int fd = object_info(object)->fd;
-    struct stat status;
 
     code->object = object;
-    /* The kernel writes a file's uprobes into every private mapping of it, but no shared one. */
-    void *file = fstat(fd, &status)
-                     ? MAP_FAILED
-                     : mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_SHARED, fd, 0);
-
-    if (file != MAP_FAILED) {
-        code->file = file;
-        code->file_size = (size_t)status.st_size;
-    }
     return code;
-}
-
-const uint8_t *code_bytes(const struct code *code, uint64_t address, uint64_t *available)
-{
-    uint64_t offset = 0;
-
-    if (!object_bytes(code->object, address, available) ||
-        !object_offset_of(code->object, address, &offset) || offset >= code->file_size ||
-        *available > code->file_size - offset)
-        return NULL;
-    return code->file + offset;
 }
 
 void code_free(struct code *code)
@@ -65,8 +40,6 @@ void code_free(struct code *code)
     map_free(&code->callees);
     vec_free(&code->candidates);
     vec_free(&code->imports);
-    if (code->file)
-        munmap((void *)code->file, code->file_size);
     free(code);
 }
 

@@ -76,7 +76,7 @@ static const struct call_candidate *last_candidate(struct code *code, uint64_t c
 
         if (!object_section(code->object, names[i], &text))
             continue;
-        text.bytes = code_bytes(code, text.address, &available);
+        text.bytes = object_bytes(code->object, text.address, &available);
         if (text.bytes && text.size <= available && text.size > sizeof(int32_t)) {
             index_marker(code, &text, 0, CALL_RELATIVE);
             index_marker(code, &text, CALL_INDIRECT, THROUGH_RIP);
@@ -98,7 +98,7 @@ static bool instruction_around(struct code *code, uint64_t address, struct x86_i
     if (!code_range_at(code->object, address, &range) || code_body(code, range.address)->doubt)
         return false;
 
-    const uint8_t *bytes = code_bytes(code, range.address, &available);
+    const uint8_t *bytes = object_bytes(code->object, range.address, &available);
 
     for (uint64_t at = 0; bytes && at < available; at += found->length) {
         if (!x86_decode(bytes + at, available - at, range.address + at, found))

@@ -11,7 +11,7 @@ enum {
 static char *decode_range(const struct code *code, struct address_range range, step_vec *steps)
 {
     uint64_t available = 0;
-    const uint8_t *bytes = code_bytes(code, range.address, &available);
+    const uint8_t *bytes = object_bytes(code->object, range.address, &available);
 
     if (!bytes || range.size > available || !object_is_code(code->object, range.address))
         return xstrdup("its symbol reaches outside the file's code");

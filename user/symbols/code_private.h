@@ -13,8 +13,6 @@ struct call_candidate {
 
 struct code {
     struct object *object;
-    const uint8_t *file; /* NULL if it can't be mapped */
-    size_t file_size;
     struct map bodies;   /* address: struct body */
     struct map verdicts; /* address: how deep a harmless function's calls go */
     struct map callees;  /* address: its last candidate, plus 1 */
@@ -39,9 +37,6 @@ struct step {
 
 /* A body's instructions, by address. */
 typedef VEC(struct step) step_vec;
-
-/* As object_bytes, but never with the breakpoints of any tracer's uprobes in them. */
-const uint8_t *code_bytes(const struct code *code, uint64_t address, uint64_t *available);
 
 /* The function or fragment that holds `address`, by its symbol or else its unwind entry. */
 bool code_range_at(struct object *object, uint64_t address, struct address_range *range);

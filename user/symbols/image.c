@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -44,7 +45,13 @@ bool image_open(struct image *image, int fd)
         cleanup_descriptor(&fd);
         return false;
     }
-    image->bytes = (const uint8_t *)elf_rawfile(image->elf, &image->size);
+    if (!elf_rawfile(image->elf, &image->size))
+        return false;
+
+    /* The kernel writes a file's uprobes into libelf's private mapping, but into no shared one. */
+    void *shared = mmap(NULL, image->size, PROT_READ, MAP_SHARED, fd, 0);
+
+    image->bytes = shared == MAP_FAILED ? NULL : shared;
     return image->bytes && gelf_getclass(image->elf) == ELFCLASS64;
 }
 
@@ -54,6 +61,8 @@ void image_close(struct image *image)
         elf_end(image->elf);
         cleanup_descriptor(&image->fd);
     }
+    if (image->bytes && !image->memory)
+        munmap((void *)image->bytes, image->size);
     free(image->memory);
     *image = (struct image){0};
 }
