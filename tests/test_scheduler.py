@@ -188,6 +188,14 @@ def test_an_overflow_is_counted_and_shown_as_unknown(spawn, tmp_path):
     check_invariants(Trace(path))
 
 
+def test_an_overflow_brings_no_thread_back_to_life(record):
+    trace = record("--buffer", "4K", "--", workload("swarm"))
+    summary = trace.summary()
+    tids = [thread["tid"] for thread in summary["threads"]]
+    assert summary["lost_events"] > 0
+    assert len(tids) == len(set(tids)) <= 3001
+
+
 def test_the_whole_system_includes_our_workload(record, spawn):
     spinner = spawn(sys.executable, "-c", SPINNER)
     trace = record("-a", "--no-stacks", "-d", "200ms")

@@ -27,6 +27,10 @@ struct translator {
     uint64_t origin; /* kernel time */
     uint64_t now;    /* trace time */
 
+    bool in_gap;
+    /* Crossing a gap can take us past a scan that still has these threads alive. */
+    struct map ended_in_gaps;
+
     VEC(struct event) held; /* counters that are ahead of `now`, with their texts owned */
 
     uint64_t online[RAW_AFFINITY_WORDS];
@@ -81,6 +85,7 @@ void translator_free(struct translator *translator)
     vec_each (event, &translator->held)
         free((char *)event->text);
     vec_free(&translator->held);
+    map_free(&translator->ended_in_gaps);
     roll_free(&translator->roll);
     foreigners_free(&translator->foreigners);
     free(translator);
@@ -118,6 +123,8 @@ static void end_thread(struct translator *translator, uint32_t thread, struct ev
                    &(struct event){translator->now, EVENT_LEAVE, .about = {thread}});
     emit(translator, last);
     roll_remove(&translator->roll, thread);
+    if (translator->in_gap)
+        map_put(&translator->ended_in_gaps, thread);
     /* While attaching, one process may go before the next is found. */
     translator->ended =
         translator->ends_with_target && !translator->roll.threads.len && translator->now;
@@ -371,7 +378,7 @@ void translator_record(void *context, const struct raw_header *record, size_t si
 
 void translator_scanned(struct translator *translator, const struct raw_header *record, bool fresh)
 {
-    if (!is_live(translator))
+    if (!is_live(translator) || map_find(&translator->ended_in_gaps, record->thread))
         return;
     move_to(translator, record->time);
     if (record->type == RAW_THREAD)
@@ -384,6 +391,7 @@ void translator_sweep(struct translator *translator, uint64_t kernel_time)
 {
     AUTO_VEC u32_vec gone = {0};
 
+    map_free(&translator->ended_in_gaps);
     map_each (entry, &translator->roll.threads)
         if (((const struct member *)entry->pointer)->last_seen < kernel_time)
             vec_push(&gone, (uint32_t)entry->key);
@@ -403,12 +411,14 @@ void translator_gap_begin(struct translator *translator, bool probes_lost)
 {
     struct event event = {.type = EVENT_GAP_BEGIN, .gap.flags = probes_lost ? GAP_PROBES : 0};
 
+    translator->in_gap = true;
     emit(translator, &event);
     sources_notice(translator->sources, &event);
 }
 
 void translator_gap_end(struct translator *translator, uint64_t lost)
 {
+    translator->in_gap = false;
     emit(translator, &(struct event){.type = EVENT_GAP_END, .gap.lost = lost});
 }
 
