@@ -1,10 +1,12 @@
 """Watched code, tasks, marks and counters, from the program to the summary and the exports."""
 
 import json
+import re
 import signal
+from pathlib import Path
 
 import pytest
-from harness import PHASESCOPE, Trace, in_guest, only, phasescope, workload
+from harness import PHASESCOPE, Trace, in_guest, only, phasescope, run, wait_until, workload
 
 PLAIN = {"outer": 1, "step 0": 3, "step 1": 3, "untouched": 1}
 BIG_ID = str(0xFEDCBA9876543210)
@@ -13,6 +15,15 @@ MS = 1_000_000
 
 def calls(trace):
     return {phase["name"]: phase["calls"] for phase in trace.summary()["phases"]}
+
+
+def is_probed(pid, program):
+    """Whether the kernel has put a breakpoint on the probe's nop."""
+    address = int(re.search(r"Location: (\w+)", run("readelf", "-n", program).stdout)[1], 16)
+    base = int(Path(f"/proc/{pid}/maps").read_text().split("-")[0], 16)
+    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        memory.seek(base + address)
+        return memory.read(1) == b"\xcc"
 
 
 @pytest.fixture
@@ -54,10 +65,10 @@ def test_exports(play):
     runs = [span for span in trace.csv() if span["state"] == "running"]
     for row in log:
         assert row["cpu"] in {
-            run["cpu"]
-            for run in runs
-            if run["tid"] == row["tid"]
-            and int(run["start_ns"]) <= int(row["start_ns"]) <= int(run["end_ns"])
+            span["cpu"]
+            for span in runs
+            if span["tid"] == row["tid"]
+            and int(span["start_ns"]) <= int(row["start_ns"]) <= int(span["end_ns"])
         }
     events = json.loads(phasescope("export", trace, "-f", "chrome", "-o", "-").stdout)
     events = events["traceEvents"]
@@ -147,6 +158,19 @@ def test_attaching_later(spawn, private_copy):
     recorder.send_signal(signal.SIGINT)
     recorder.wait()
     assert calls(Trace("late.pscope")) == PLAIN
+
+
+@pytest.mark.bpf
+def test_a_program_that_is_found_late_is_inexact(spawn, private_copy):
+    program = private_copy(workload("marked")).path
+    script = f"echo $$; exec {program} gated"
+    recorder = spawn(PHASESCOPE, "record", "-o", "late.pscope", "--", "sh", "-c", script, ready="")
+    recorder.wait_for("ready")
+    wait_until(lambda: is_probed(int(recorder.ready_line), program))
+    recorder.send()
+    assert recorder.wait() == 7
+    outer = Trace("late.pscope").phase("outer")
+    assert outer["calls"] == 1 and "--in" in outer["inexact_reason"]
 
 
 @in_guest(

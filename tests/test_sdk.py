@@ -120,11 +120,15 @@ def test_callgrind_counts_each_phase(compile_program):
     assert counts[3] / counts[1] == pytest.approx(3, rel=0.01)
 
 
-def cargo_build(source, dependencies="", profile=""):
+def need_rust():
     need("cargo")
     version = re.match(r"cargo 1\.(\d+)", run("cargo", "-V", status=None).stdout)
     if not version or int(version[1]) < 66:
         unavailable("the crate needs Rust 1.66")
+
+
+def cargo_build(source, dependencies="", profile=""):
+    need_rust()
     shutil.copytree(SDK / "rust", "sdk")
     Path("src").mkdir()
     Path("src/main.rs").write_text(source)
@@ -202,3 +206,18 @@ def test_rust_futures_are_tasks(record):
     assert only(summary["marks"], "cancelling") and summary["warnings"] == []
     labels = [label for label, _ in callgrind_dumps(program)]
     assert labels == ["phasescope:begin:waiting", "phasescope:end"]
+
+
+@pytest.mark.bpf
+def test_rust_markers_in_dead_code_leave_no_broken_note(record):
+    need_rust()
+    Path("helper.rs").write_text(
+        '#[inline(never)] pub fn used() { print!("x") }\n'
+        '#[inline(never)] pub fn unused() { phasescope::mark("dead") }\n'
+    )
+    Path("main.rs").write_text("fn main() { helper::used() }")
+    rustc = ("rustc", "--edition=2021", "-O", "-Ccodegen-units=1", "-L.")
+    run(*rustc, "--crate-type=rlib", "--crate-name=phasescope", SDK / "rust/src/lib.rs")
+    run(*rustc, "--crate-type=rlib", "--extern=phasescope", "helper.rs")
+    run(*rustc, "--extern=helper", "main.rs")
+    assert probes("main") == 1 and record("--", "./main").summary()["warnings"] == []

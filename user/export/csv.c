@@ -28,8 +28,8 @@ static const char *const headers[TABLES] = {
     [TABLE_PHASES] = "thread,pid,tid,name,start_ns,end_ns,duration_ns,phase,depth,entry,ending",
     [TABLE_USAGE] =
         "time_ns,pid,cpu_ns,resident_bytes,virtual_bytes,read_bytes,written_bytes,faults",
-    [TABLE_WATCH] = "id,name,kind,thread,pid,tid,thread_name,cpu,start_ns,end_ns,duration_ns,"
-                    "queued_ns,entry,ending",
+    [TABLE_WATCH] = ("id,name,kind,thread,pid,tid,thread_name,cpu,start_ns,end_ns,duration_ns,"
+                     "queued_ns,entry,ending"),
     [TABLE_MARKS] = "time_ns,thread,pid,tid,thread_name,text",
     [TABLE_COUNTERS] = "time_ns,thread,pid,tid,thread_name,name,value",
 };

@@ -10,6 +10,7 @@ enum {
     MAX_DEPTH = 1024,
     MAX_TASKS = 1 << 20,
     MAX_UTF8_SIZE = 4,
+    QUOTED_SIZE = 40,
 };
 
 struct text {
@@ -45,8 +46,8 @@ static struct text text_of(struct book *book, const struct raw_marker *record, s
     }
     if (record->header.flags & RAW_TEXT_CUT && text.size == RAW_MARKER_TEXT) {
         complain(book, COMPLAINT_LONG_TEXT,
-                 "the marker '%.40s...' is longer than %d bytes, and is cut there; shorten it",
-                 text.bytes, RAW_MARKER_TEXT);
+                 "the marker '%.*s...' is longer than %d bytes, and is cut there; shorten it",
+                 (int)whole_characters(text.bytes, QUOTED_SIZE), text.bytes, RAW_MARKER_TEXT);
         text.size = whole_characters(text.bytes, text.size);
     }
     return text;

@@ -14,6 +14,10 @@ struct State(AtomicU32);
 #[link_section = ".probes"]
 static STATE: State = State(AtomicU32::new(MAYBE_VALGRIND));
 
+/// The note would outlive a `send` that the linker discards, and point at nothing.
+#[used]
+static KEEP: fn(Kind, &str, u64) = send;
+
 #[inline(always)]
 pub fn marker(kind: Kind, text: &str, value: u64) {
     if STATE.0.load(Relaxed) != 0 {
