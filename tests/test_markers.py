@@ -164,13 +164,15 @@ def test_attaching_later(spawn, private_copy):
 def test_a_program_that_is_found_late_is_inexact(spawn, private_copy):
     program = private_copy(workload("marked")).path
     script = f"echo $$; exec {program} gated"
-    recorder = spawn(PHASESCOPE, "record", "-o", "late.pscope", "--", "sh", "-c", script, ready="")
+    flags = ("-o", "late.pscope", "--defer", "--span", "s=opening,absent")
+    recorder = spawn(PHASESCOPE, "record", *flags, "--", "sh", "-c", script, ready="")
     recorder.wait_for("ready")
     wait_until(lambda: is_probed(int(recorder.ready_line), program))
     recorder.send()
     assert recorder.wait() == 7
     outer = Trace("late.pscope").phase("outer")
     assert outer["calls"] == 1 and "--in" in outer["inexact_reason"]
+    assert "'absent' matched nothing" in recorder.stderr.read()
 
 
 @in_guest(

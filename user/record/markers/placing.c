@@ -87,6 +87,7 @@ struct error *placing_add(struct placing *placing, struct marked_file file)
     if (!pids->len)
         return error_of(ERROR_USAGE, "--probe-scope process needs a command or -p; leave it out");
     placing->by_pid = true;
+    kernel_hurry_processes(placing->setup.kernel);
     vec_each (pid, pids)
         TRY(attach_file(placing, vec_last(&placing->files), (pid_t)*pid, RAW_PLACED_BY_PID));
     return NULL;

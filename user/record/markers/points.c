@@ -299,3 +299,12 @@ struct error *span_plan_check(const struct span_plan *plan, const object_vec *ob
     }
     return NULL;
 }
+
+void span_plan_doubt_unmatched(struct span_plan *plan)
+{
+    vec_each (request, &plan->requests)
+        for (int side = 0; side < SPAN_SIDES; side++)
+            if (!request->points[side].matches)
+                span_doubt(plan, request, "'%s' matched nothing in the files that were seen",
+                           pattern_text(request->points[side].pattern));
+}

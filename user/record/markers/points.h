@@ -52,6 +52,9 @@ void span_plan_search(struct span_plan *plan, struct object *object, const usdt_
 /* Fails if a point has no site in `objects`, which have all been searched. */
 struct error *span_plan_check(const struct span_plan *plan, const object_vec *objects);
 
+/* For --defer, at the end: doubts each span that has a point in no file. */
+void span_plan_doubt_unmatched(struct span_plan *plan);
+
 /* Warns, and makes the span's count inexact. Only its first reason is kept. */
 PRINTF(3, 4)
 void span_doubt(const struct span_plan *plan, struct span_request *request, const char *format,

@@ -144,7 +144,8 @@ static struct error *place_first_files(struct markers *markers)
             vec_push(&files, file);
     }
 
-    struct error *error = span_plan_check(&markers->spans, &markers->objects);
+    bool defer = markers->options->probes->defer && markers->options->target->pids.len;
+    struct error *error = defer ? NULL : span_plan_check(&markers->spans, &markers->objects);
     bool by_pid = files.len && placing_suits_pids(&markers->placing, &markers->objects);
 
     vec_each (file, &files) {
@@ -319,6 +320,8 @@ static void finish(void *self, uint64_t time)
     struct markers *markers = self;
 
     (void)time;
+    span_plan_doubt_unmatched(&markers->spans);
+    spans_announce(&markers->book, &markers->spans);
     spans_finish(&markers->book, &markers->spans);
 }
 
