@@ -16,6 +16,7 @@ LIBS := -lbpf -ldw -lelf -lzstd -llzma -lz -liberty -lZydis -ljansson -lm -pthre
 
 SOURCES := $(sort $(shell find user -name '*.c' -not -path 'user/sdk/*'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+ASSETS := $(sort $(shell find user -name '*.js' -o -name '*.css' -o -name '*.html'))
 SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/gen/%.skel.h,$(wildcard bpf/*.bpf.c))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 
@@ -40,13 +41,19 @@ endif
 $(BUILD)/phasescope: $(filter $(BUILD)/user/cli/%,$(OBJECTS)) $(BUILD)/libphasescope.a
 	$(call step,LINK,$@) $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
-$(BUILD)/libphasescope.a: $(filter-out $(BUILD)/user/cli/%,$(OBJECTS))
+$(BUILD)/libphasescope.a: $(filter-out $(BUILD)/user/cli/%,$(OBJECTS)) $(ASSETS:%=$(BUILD)/%.o)
 	$(call step,AR,$@) rm -f $@ && $(AR) qcs $@ $^
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(call step,CC,$<) $(CC) $(COMPILE) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
 	$(note_leniency)
+
+# user/export/a.js becomes the C string embedded_export_a_js.
+$(ASSETS:%=$(BUILD)/%.o): $(BUILD)/user/%.o: user/%
+	@mkdir -p $(@D)
+	$(call step,EMBED,$<) { echo 'const char embedded_$(subst .,_,$(subst /,_,$*))[] = ""'; \
+		od -An -v -tx1 $< | sed 's/ /\\x/g; s/.*/"&"/'; echo ';'; } | $(CC) $(CFLAGS) -x c -c -o $@ -
 
 $(filter $(BUILD)/user/record/%,$(OBJECTS)) $(UNIT_TESTS:=.o): | $(SKELETONS)
 

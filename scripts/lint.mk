@@ -19,11 +19,11 @@ $(BUILD)/tidy/bpf/%: tidy_flags = $(BPF_COMPILE)
 $(BUILD)/tidy/tests/workloads/%: tidy_flags = $(WORKLOAD_COMPILE)
 $(BUILD)/tidy/scripts/%: tidy_flags = $(WORKLOAD_COMPILE)
 
-.PHONY: lint lint-format lint-shell lint-python tidy format
+.PHONY: lint lint-format lint-shell lint-python lint-js tidy format
 lint:
 	@scripts/install-packages build demo test lint
-	+@$(BUILD_AS_USER) --output-sync WERROR=1 lint-format lint-shell lint-python test-programs \
-		unit tidy
+	+@$(BUILD_AS_USER) --output-sync WERROR=1 lint-format lint-shell lint-python lint-js \
+		test-programs unit tidy
 
 lint-format:
 	$(call step,FORMAT,'C and C++') clang-format --dry-run --Werror $(C_FILES)
@@ -39,6 +39,16 @@ lint-python:
 		for source in $(PYTHON_SOURCES) $(PYTHON_PACKAGES); do \
 			$(PYTHON) -m mypy --strict --no-error-summary --cache-dir $(BUILD)/mypy $$source \
 			|| exit; done
+
+# npm installs beside its package.json, so that is copied to where no other linter looks.
+JS_TOOLS := $(BUILD)/js
+lint-js: $(JS_TOOLS)/installed
+	$(call step,CHECK,JavaScript) $(JS_TOOLS)/node_modules/.bin/tsc --project scripts/js && \
+		$(JS_TOOLS)/node_modules/.bin/eslint --config $(JS_TOOLS)/eslint.config.js user
+
+$(JS_TOOLS)/installed: $(addprefix scripts/js/,package.json package-lock.json eslint.config.js)
+	$(call step,NPM,$(@D)) mkdir -p $(@D) && cp $^ $(@D) && cd $(@D) && \
+		npm ci --ignore-scripts --no-audit --no-fund --loglevel error && touch $(@F)
 
 tidy: $(TIDY_STAMPS)
 

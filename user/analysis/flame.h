@@ -5,8 +5,9 @@
 
 struct flame_options {
     bool shows[ACTIVITIES];
-    enum grouping root; /* the whole nest of phases, or the thread's name */
-    bool sections;      /* with both activities, each goes under a heading of its own */
+    enum grouping root;       /* the whole nest of phases, or the thread's name */
+    const string_vec *during; /* the phases that the scope was narrowed to, or NULL */
+    bool sections;            /* with both activities, each goes under a heading of its own */
 };
 
 /* It borrows the profiles. */

@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/caller.h"
+#include "cli/export_stacks.h"
 #include "cli/reading.h"
 #include "export/output.h"
 
@@ -13,11 +14,14 @@ struct settings {
     const char *format;
     const char *table;
     const char *output;
+    struct stack_settings stacks;
 };
 
 static const struct cli_option options[] = {
-    {"format", 'f', "FORMAT", "chrome (JSON for Perfetto and chrome://tracing) or csv", option_text,
-     offsetof(struct settings, format)},
+    {"format", 'f', "FORMAT",
+     "chrome (JSON for Perfetto and chrome://tracing), csv, flamegraph (an SVG) or folded (stacks "
+     "for other tools)",
+     option_text, offsetof(struct settings, format)},
     {"output", 'o', "FILE",
      "where to write; - is standard output; a name that ends in .gz is gzipped", option_text,
      offsetof(struct settings, output)},
@@ -62,22 +66,34 @@ static struct error *choose_table(const struct export_format *format, const char
     return error_of(ERROR_USAGE, "there is no table '%s'; choose one of %s", name, names.items);
 }
 
-/* An export tells what its trace tells, so it is no more widely readable. */
-static struct error *create_output(const char *path, const char *trace, int *fd)
+/* An export tells what its traces tell, so `mode` loses what this one's lacks. */
+static struct error *respect_trace(const char *trace, const char *path, mode_t *mode)
 {
-    AUTO(caller) caller = NULL;
     struct stat source = {0};
     struct stat existing;
+
+    if (stat(trace, &source) == 0 && stat(path, &existing) == 0 &&
+        source.st_dev == existing.st_dev && source.st_ino == existing.st_ino)
+        return error_of(ERROR_USAGE, "%s is the trace itself; give -o another name", path);
+    *mode &= 0600 | source.st_mode;
+    return NULL;
+}
+
+static struct error *create_output(const char *path, const char *trace, const char *baseline,
+                                   int *fd)
+{
+    AUTO(caller) caller = NULL;
+    mode_t mode = 0666;
 
     if (strcmp(path, "-") == 0) {
         *fd = dup(STDOUT_FILENO);
         return *fd < 0 ? error_errno(errno, "cannot write to standard output") : NULL;
     }
-    if (stat(trace, &source) == 0 && stat(path, &existing) == 0 &&
-        source.st_dev == existing.st_dev && source.st_ino == existing.st_ino)
-        return error_of(ERROR_USAGE, "%s is the trace itself; give -o another name", path);
+    TRY(respect_trace(trace, path, &mode));
+    if (baseline)
+        TRY(respect_trace(baseline, path, &mode));
     TRY(caller_find(&caller));
-    return caller_create_file(caller, path, 0600 | (source.st_mode & 0066), false, fd);
+    return caller_create_file(caller, path, mode, false, fd);
 }
 
 static struct error *write_export(const struct export_format *format, struct export_job *job,
@@ -113,15 +129,21 @@ static struct error *export_trace(int argc, char **argv)
     const struct export_format *format = NULL;
     struct export_job job = {0};
     AUTO(reading) reading = NULL;
+    AUTO(stack_export) stacks = NULL;
     int fd = -1;
 
     TRY(command_parse(&export_command, argc, argv, &settings, &operands));
     TRY(choose_format(settings.format, &format));
     TRY(choose_table(format, settings.table, &job.table));
+    TRY(check_stack_settings(&settings.stacks, format, &settings.narrowing));
     if (!settings.output)
         return error_of(ERROR_USAGE, "no output given; add -o FILE, or -o - for standard output");
     TRY(open_trace(&operands, &settings.narrowing, &reading));
-    TRY(create_output(settings.output, trace_path(&operands), &fd));
+    if (format->write_stacks) {
+        TRY(stack_export_new(&settings.stacks, format, &settings.narrowing, reading, &stacks));
+        job.flame = stacks->flame;
+    }
+    TRY(create_output(settings.output, trace_path(&operands), settings.stacks.baseline, &fd));
     job.reading = reading;
     return write_export(format, &job, settings.output, fd);
 }
@@ -137,6 +159,8 @@ const struct command export_command = {
     .usage = "[TRACE] --format FORMAT -o FILE [OPTIONS]",
     .description = "Writes a trace in a format for other tools. TRACE defaults to trace.pscope.",
     .groups = (const struct option_group[]){{"Options", options, 0},
+                                            {"For flamegraph and folded", stack_export_options,
+                                             offsetof(struct settings, stacks)},
                                             NARROWING_GROUP(struct settings),
                                             {0}},
     .run = run,

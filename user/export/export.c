@@ -5,7 +5,8 @@
 
 #include "analysis/marker_totals.h"
 
-const struct export_format *const export_formats[] = {&chrome_format, &csv_format, NULL};
+const struct export_format *const export_formats[] = {&chrome_format, &csv_format, &folded_format,
+                                                      &flamegraph_format, NULL};
 
 struct walk {
     const struct export_format *format;
@@ -172,6 +173,10 @@ struct error *export_run(const struct export_format *format, struct export_job *
 {
     struct walk walk = {.format = format, .job = job, .scope = &job->reading->scope};
 
+    if (format->write_stacks) {
+        format->write_stacks(job->flame, job->out);
+        return NULL;
+    }
     if (format->begin)
         format->begin(job);
 

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "analysis/flame.h"
 #include "analysis/processes.h"
 #include "analysis/reading.h"
 #include "analysis/thread_times.h"
@@ -37,8 +38,9 @@ struct export_span {
 struct export_job {
     struct reading *reading;
     FILE *out;
-    size_t table; /* an index in the format's `tables` */
-    void *state;  /* the format's own */
+    size_t table;        /* an index in the format's `tables` */
+    void *state;         /* the format's own */
+    struct flame *flame; /* for a format of stacks */
 };
 
 /* Every callback is optional. Pointers hold for the call only. */
@@ -64,10 +66,16 @@ struct export_format {
     void (*gap)(struct export_job *job, uint64_t start, uint64_t end, uint64_t lost);
     /* Also after a failure. */
     void (*end)(struct export_job *job, const struct process_list *processes);
+
+    /* A format of stacks has this in place of all the others, and no walk. */
+    void (*write_stacks)(struct flame *flame, FILE *out);
+    bool pictures_stacks; /* for people, so grouped and under headings by default */
 };
 
 extern const struct export_format chrome_format;
 extern const struct export_format csv_format;
+extern const struct export_format folded_format;
+extern const struct export_format flamegraph_format;
 
 /* Ends with NULL. */
 extern const struct export_format *const export_formats[];
