@@ -37,6 +37,8 @@ Fixtures:
                                copies a program and the libraries whose names start so, for
                                probes that must touch no other process: .path, .env, .libraries
     public_path                a folder that every user can write, for tests that drop root
+    browser                    headless Chromium (tests/browser.py); a console error or a request
+                               for anything but the opened file fails the test
     guest                      what the in_guest script left, once it has succeeded:
                                .trace(name), .text(name), .console. One boot serves all tests.
                                scripts/guest.py describes the script's surroundings
@@ -67,6 +69,7 @@ sys.path.append(str(Path(__file__).resolve().parent.parent / "scripts"))
 
 import guest as qemu  # noqa: E402
 import harness  # noqa: E402
+from browser import Browser  # noqa: E402
 
 DEFAULT_TIMEOUT_S = 120
 
@@ -165,6 +168,19 @@ def public_path():
     path.chmod(0o777)
     yield path
     shutil.rmtree(path)
+
+
+@pytest.fixture(scope="session")
+def shared_browser():
+    chromium = Browser()
+    yield chromium
+    chromium.driver.quit()
+
+
+@pytest.fixture
+def browser(shared_browser):
+    yield shared_browser
+    assert shared_browser.complaints() == []
 
 
 def guest_case(item):

@@ -124,7 +124,7 @@ static void recursion_counts_once_and_helpers_join_the_phase(void **state)
         printed(profile_of(run, WHOLE), (struct hotspots_options){.grouping = GROUP_PHASE});
 
     (void)state;
-    assert_has(text, "from 20 samples at 1000 Hz, worth 20.0 ms of the 130 ms run. 5.0% of the");
+    assert_has(text, "from 20 samples at 1000 Hz, worth 20.0 ms; threads ran for 130 ms. 5.0% of");
     assert_has(text, "Phase compile: 10.0 ms, 50.0% of all, in 10 samples\n");
     assert_has(text, "10.0 ms  100.0%  10.0 ms  100.0%       10  emit          cc.c:3\n");
     assert_has(text, "6.00 ms  66.7%  6.00 ms   66.7%        6  peek (inlined)  cc.c:5\n"

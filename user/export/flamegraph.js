@@ -114,15 +114,31 @@ function share(part, whole) {
   return part && percent < 0.05 ? "<0.1%" : `${percent.toFixed(1)}%`;
 }
 
+/**
+ * A name's namespaces and function, without type arguments. Rust's <T as Trait>::f is T::f, and a
+ * closure stays with the function that holds it.
+ * @param {string} name
+ */
+function nameParts(name) {
+  let bare = name;
+  for (let before = ""; before !== bare;) {
+    before = bare;
+    bare = bare.replace(/(?<=\w)(::)?<[^<>]*>/g, "").replace(/<([^<> ]*)( as [^<>]*)?>::/g, "$1::");
+  }
+  return bare.split(/::(?!\{)/);
+}
+
 /** Drops outer namespaces first, and then the end. @param {string} name @param {number} room */
 function fit(name, room) {
   const fits = (/** @type {string} */ text) => (ruler?.measureText(text).width ?? 0) <= room;
   if (fits(name)) return name;
-  const parts = name.split("::");
+  const parts = nameParts(name);
+  if (fits(parts.join("::"))) return parts.join("::");
   for (let first = Math.max(1, parts.length - 6); first < parts.length; first++) {
     const tail = "…" + parts.slice(first).join("::");
     if (fits(tail)) return tail;
   }
+  if (fits(parts[parts.length - 1])) return parts[parts.length - 1];
   const letters = [...parts[parts.length - 1]].slice(0, Math.floor(room / 4));
   while (letters.length > 1 && !fits(letters.join("") + "…")) letters.pop();
   return letters.length > 1 ? letters.join("") + "…" : "";

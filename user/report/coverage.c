@@ -36,10 +36,10 @@ char *coverage_text(const struct profile *profile, enum activity activity)
     if (!count)
         return xasprintf("On CPU: no sample fell in the %s of running time.", measured.text);
     if (activity == ON_CPU)
-        buffer_printf(&text,
-                      "On CPU: estimated from %s sample%s at %.0f Hz, worth %s of the %s run.",
-                      format_count(count).text, plural(count), sampling_frequency(profile),
-                      format_duration(coverage->all.ns).text, measured.text);
+        buffer_printf(
+            &text, "On CPU: estimated from %s sample%s at %.0f Hz, worth %s; threads ran for %s.",
+            format_count(count).text, plural(count), sampling_frequency(profile),
+            format_duration(coverage->all.ns).text, measured.text);
     else
         buffer_printf(&text, "Off CPU: %s measured in %s wait%s; %s of that time has a stack.",
                       measured.text, format_count(count).text, plural(count),
