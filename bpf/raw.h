@@ -17,6 +17,8 @@ enum raw_type_range {
     RAW_FIRST_MARKER = 40,
     RAW_FIRST_CUE = 56,
     RAW_LAST_PROBE = 63,
+    RAW_FIRST_STACK = 64,
+    RAW_LAST_STACK = 71,
 };
 
 struct raw_header {
@@ -42,7 +44,8 @@ struct cpu_state {
     __u8 softirq;      /* the soft interrupt being handled, plus 1 */
     __u8 in_timer;
     __u8 in_ipi;
-    __u8 unused[5];
+    __u8 unused;
+    __u32 waker_ticket; /* from stacks.bpf.c, for the wake-up that is being reported */
 
     __u64 lost_seen; /* set by the recorder: `lost` when it last looked */
     __s32 queued;    /* target threads that wait for this CPU */

@@ -150,6 +150,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
         /* A task that is preempted on its way to sleep has set its state already. */
         record.wait.state = preempt ? 0 : prev->__state;
         record.header.thread = out->id;
+        record.ticket = out->wait_ticket;
         read_wait(prev, &record.wait);
         check_code(prev, out);
         out->on_cpu = false;
@@ -218,6 +219,13 @@ int BPF_PROG(on_waking, struct task_struct *task)
         record.waker = target_id(current);
         if (!record.waker) {
             send_foreign_wake(current, cpu, &record);
+            return 0;
+        }
+        if (cpu->waker_ticket) {
+            struct raw_stack_wake longer = {record, cpu->waker_ticket};
+
+            cpu->waker_ticket = 0;
+            send_on(cpu, cpu->ring, &longer.wake.header, sizeof(longer), false);
             return 0;
         }
     }

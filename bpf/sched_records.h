@@ -57,7 +57,7 @@ struct raw_switch {
     struct raw_header header;
     struct raw_wait wait;
     __u32 next;
-    __u32 unused;
+    __u32 ticket; /* if it blocks, its stack; see stacks_raw.h */
 };
 _Static_assert(sizeof(struct raw_switch) == 40, "no hidden padding");
 
@@ -76,6 +76,12 @@ struct raw_wake {
     __u32 queue_cpu;
 };
 _Static_assert(sizeof(struct raw_wake) == 24, "no hidden padding");
+
+/* Sent in place of a raw_wake where the waking thread gave its stack. */
+struct raw_stack_wake {
+    struct raw_wake wake;
+    __u64 ticket;
+};
 
 /* PIDs are those of the recorder's namespace; 0 for a task outside it. */
 struct raw_identity {

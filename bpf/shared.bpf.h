@@ -11,7 +11,7 @@
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
-/* Kept with each task that is, or may become, part of the target. Only sched.bpf.c writes it. */
+/* Kept with each task that is, or may become, part of the target. */
 struct thread_state {
     __u32 id;         /* its serial number while it is in the target, else 0 */
     __u32 queued_on;  /* the CPU, plus 1, whose `queued` counts it */
@@ -21,6 +21,11 @@ struct thread_state {
     __u32 code_pages; /* how many its process had when we last looked */
     __u8 on_cpu;
     __u8 awaits_exec; /* our child: it joins the target when it execs */
+
+    /* stacks.bpf.c writes these, and sched.bpf.c the rest. */
+    __u32 wait_ticket; /* the stack of its latest wait, or 0 */
+    __u64 stacks_spent;
+    __u64 last_sample;
 };
 
 struct {

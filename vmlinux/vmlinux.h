@@ -80,7 +80,36 @@ struct sched_entity {
     __u64 sum_exec_runtime;
 };
 
+struct xol_area {
+    unsigned long vaddr;
+};
+
+struct uprobes_state {
+    struct xol_area *xol_area;
+};
+
+struct return_instance {
+    unsigned long stack, orig_ret_vaddr;
+    struct return_instance *next;
+};
+
+struct uprobe_task {
+    unsigned long vaddr, xol_vaddr;
+    struct return_instance *return_instances;
+};
+
+struct thread_struct {
+    unsigned long fsbase;
+};
+
+typedef struct {
+    void *vdso;
+} mm_context_t;
+
 struct mm_struct {
+    unsigned long start_stack;
+    mm_context_t context;
+    struct uprobes_state uprobes_state;
     unsigned long arg_start, arg_end;
     unsigned long exec_vm;
 };
@@ -126,6 +155,12 @@ struct task_struct {
     struct cpumask cpus_mask;
     struct css_set *cgroups;
     struct mm_struct *mm;
+    unsigned in_execve : 1;
+    unsigned long nvcsw;
+    __u64 self_exec_id;
+    unsigned long sas_ss_sp, sas_ss_size;
+    struct uprobe_task *utask;
+    struct thread_struct thread;
     struct signal_struct *signal;
     struct list_head thread_node;
     unsigned long min_flt, maj_flt;

@@ -191,6 +191,7 @@ static struct error *record(struct launch *launch, struct settings *settings)
         .probes = &settings->probes,
         .interval_ns = settings->interval_ns,
         .ring_bytes = settings->collection.ring_bytes,
+        .stacks = settings->collection.stacks,
         .sink = recording_sink(recording),
         .warnings = recording_warnings(recording),
     };

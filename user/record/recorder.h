@@ -7,12 +7,20 @@
 #include "record/target.h"
 #include "trace/event.h"
 
+/* Zeroed, it is the default: user stacks, sampled at the usual rate. */
+struct stack_options {
+    bool off;
+    bool kernel;
+    uint64_t frequency; /* samples for each second that a thread runs */
+};
+
 /* What these point to must outlive the recorder. */
 struct recorder_options {
     const struct target *target;
     const struct probe_options *probes;
     uint64_t interval_ns; /* between usage counters; 0 for none */
     uint64_t ring_bytes;  /* the size of each ring buffer; 0 to choose by the number of CPUs */
+    struct stack_options stacks;
     struct event_sink sink;
     const struct warnings *warnings;
 };

@@ -44,6 +44,10 @@ struct source_type {
      * Called once for a file, which may be one that the source knows already. Takes over `object`.
      */
     void (*file)(void *self, struct object *object, pid_t pid);
+    /* A thread has blocked, as `event` says. `ticket` is as in stacks_raw.h. */
+    void (*blocked)(void *self, const struct event *event, uint32_t ticket, uint64_t kernel_time);
+    /* The stack that a waking thread's ticket stands for, or 0. */
+    uint32_t (*waker_stack)(void *self, uint32_t thread, uint32_t ticket, uint64_t kernel_time);
     /* After each emptying of the rings. */
     void (*tick)(void *self, uint64_t time);
     /* The recording ends. */

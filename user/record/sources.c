@@ -5,6 +5,7 @@
 
 static const struct source_type *const types[] = {
     &probe_source,
+    &stack_source,
     &marker_source,
     &cue_source,
 };
@@ -130,6 +131,23 @@ bool sources_file(struct sources *sources, const struct mapping *mapping, pid_t 
         source->type->file(source->self, object, pid);
     }
     return true;
+}
+
+void sources_blocked(struct sources *sources, const struct event *event, uint32_t ticket,
+                     uint64_t kernel_time)
+{
+    vec_each (source, &sources->open)
+        if (source->type->blocked)
+            source->type->blocked(source->self, event, ticket, kernel_time);
+}
+
+uint32_t sources_waker_stack(struct sources *sources, uint32_t thread, uint32_t ticket,
+                             uint64_t kernel_time)
+{
+    vec_each (source, &sources->open)
+        if (source->type->waker_stack)
+            return source->type->waker_stack(source->self, thread, ticket, kernel_time);
+    return 0;
 }
 
 void sources_tick(struct sources *sources, uint64_t time)

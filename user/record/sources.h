@@ -18,9 +18,14 @@ void sources_notice(struct sources *sources, const struct event *event);
 bool sources_want_files(const struct sources *sources);
 /* Returns false if the file could not be opened. */
 bool sources_file(struct sources *sources, const struct mapping *mapping, pid_t pid);
+void sources_blocked(struct sources *sources, const struct event *event, uint32_t ticket,
+                     uint64_t kernel_time);
+uint32_t sources_waker_stack(struct sources *sources, uint32_t thread, uint32_t ticket,
+                             uint64_t kernel_time);
 void sources_tick(struct sources *sources, uint64_t time);
 void sources_finish(struct sources *sources, uint64_t time);
 
 extern const struct source_type probe_source;
+extern const struct source_type stack_source;
 extern const struct source_type marker_source;
 extern const struct source_type cue_source;

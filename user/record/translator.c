@@ -145,6 +145,8 @@ static void on_switch(struct translator *translator, const struct raw_switch *re
         end_thread(translator, record->header.thread, &event);
     else
         emit(translator, &event);
+    if (record->header.thread && event.sched_switch.departure == DEPART_BLOCKED)
+        sources_blocked(translator->sources, &event, record->ticket, record->header.time);
 }
 
 static enum waker_kind softirq_waker(uint32_t softirq)
@@ -163,7 +165,7 @@ static enum waker_kind softirq_waker(uint32_t softirq)
     }
 }
 
-static void on_wake(struct translator *translator, const struct raw_wake *record)
+static void on_wake(struct translator *translator, const struct raw_wake *record, size_t size)
 {
     struct event event = {
         .type = EVENT_WAKE,
@@ -171,6 +173,10 @@ static void on_wake(struct translator *translator, const struct raw_wake *record
 
     switch (record->header.flags) {
     case RAW_BY_THREAD:
+        if (size == sizeof(struct raw_stack_wake))
+            event.wake.stack = sources_waker_stack(
+                translator->sources, record->waker,
+                (uint32_t)((const struct raw_stack_wake *)record)->ticket, record->header.time);
         break;
     case RAW_BY_FOREIGN:
         event.wake.waker =
@@ -336,7 +342,7 @@ void translator_record(void *context, const struct raw_header *record, size_t si
         on_switch(translator, body);
         break;
     case RAW_WAKE:
-        on_wake(translator, body);
+        on_wake(translator, body, size);
         break;
     case RAW_MIGRATE:
         emit(translator, &(struct event){.type = EVENT_MIGRATE,

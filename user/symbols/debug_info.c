@@ -21,6 +21,14 @@ static const struct image *find_dwarf(struct object *object, GElf_Shdr *header, 
     return NULL;
 }
 
+bool debug_info_exists(struct object *object)
+{
+    GElf_Shdr header;
+    bool packed;
+
+    return find_dwarf(object, &header, &packed) != NULL;
+}
+
 uint64_t debug_info_cost(struct object *object)
 {
     GElf_Shdr header;

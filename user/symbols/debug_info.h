@@ -27,8 +27,14 @@ struct debug_info {
 
 struct debug_info *object_debug_info(struct object *object);
 
+/* Whether there is any, without reading it. */
+bool debug_info_exists(struct object *object);
+
 /* How many bytes object_debug_info would have to decompress first. */
 uint64_t debug_info_cost(struct object *object);
 
 /* The unit with the code at `address`, or NULL. */
 struct unit *debug_info_unit_at(const struct debug_info *info, uint64_t address);
+
+/* `file` from the root, where the unit says in which directory it was compiled. */
+const char *unit_whole_path(struct object *object, struct unit *unit, const char *file);

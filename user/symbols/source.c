@@ -11,8 +11,7 @@ static void release_paths(void *paths)
     map_free(paths);
 }
 
-/* `file` from the root, where the unit says in which directory it was compiled. */
-static const char *whole_path(struct object *object, struct unit *unit, const char *file)
+const char *unit_whole_path(struct object *object, struct unit *unit, const char *file)
 {
     static const struct part_type type = {PART_LINES, sizeof(struct map), NULL, release_paths};
     Dwarf_Attribute attribute;
@@ -36,7 +35,7 @@ static bool locate(struct object *object, struct unit *unit, Dwarf_Line *row,
 
     if (!file || dwarf_lineno(row, &line) != 0 || line <= 0)
         return false;
-    *location = (struct source_location){whole_path(object, unit, file), (unsigned)line};
+    *location = (struct source_location){unit_whole_path(object, unit, file), (unsigned)line};
     return true;
 }
 

@@ -1,0 +1,267 @@
+/*
+ * Stacks: of samples, of threads that block and of threads that wake others. A stack is copied for
+ * the recorder to unwind, unless a recipe from an earlier copy shows it to be the same again.
+ * The two scheduler programs run just before those of sched.bpf.c, and leave them a ticket.
+ */
+#include "stacks_copy.bpf.h"
+
+#define NS_PER_MS 1000000ULL
+#define SYSCALL_FUTEX 202
+
+/* A copy uses up some 50 times what it costs, from allowances that grow with the clock. */
+#define COPY_PRICE_NS 150000ULL
+#define PAGE_PRICE_NS 50000ULL
+#define THREAD_SAVINGS_NS (40 * NS_PER_MS)
+#define CPU_SAVINGS_NS (400 * NS_PER_MS)
+#define NUDGE_REST_NS (5 * NS_PER_MS)
+
+const volatile __u32 sleepers_lane;
+/* Not 0 where a thread may have two timers: a sample this soon after its last is the other's. */
+const volatile __u64 least_sample_gap;
+
+__u64 stacks_skipped;
+/* A thread has blocked without giving its stack. The recorder clears it, and runs take_sleepers. */
+__u32 has_sleepers;
+
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __uint(max_entries, RAW_MAX_RECIPES);
+    __type(key, struct raw_recipe_key);
+    __type(value, struct raw_recipe);
+} recipes SEC(".maps");
+
+static __always_inline struct thread_state *member_state(struct task_struct *task)
+{
+    struct thread_state *state = bpf_task_storage_get(&threads, task, NULL, 0);
+
+    return state && state->id ? state : NULL;
+}
+
+/* Not send_record: a stack that finds no room is no gap in the schedule. */
+static __noinline void send_quietly(struct raw_header *record, __u32 size, bool urgent)
+{
+    struct cpu_state *cpu = cpu_state_of(record->cpu);
+    void *ring = cpu ? bpf_map_lookup_elem(&rings, &cpu->ring) : NULL;
+
+    if (!ring ||
+        bpf_ringbuf_output(ring, record, size, urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
+        __sync_fetch_and_add(&stacks_dropped, 1);
+}
+
+static __always_inline void nudge(struct lane *lane, __u64 now)
+{
+    if (now < lane->next_nudge)
+        return;
+
+    struct raw_header record = header_now(RAW_NUDGE, 0);
+
+    lane->next_nudge = now + NUDGE_REST_NS;
+    send_quietly(&record, sizeof(record), true);
+}
+
+/* This and the next are global, so that the verifier goes through each loop only once. */
+__noinline int follows_recipe(const struct raw_recipe *recipe, __u64 sp, __u64 bp)
+{
+    if (!recipe || (recipe->checks_bp && recipe->bp != bp))
+        return false;
+    for (__u32 i = 0; i < RAW_RECIPE_WORDS && i < recipe->count; i++) {
+        __u64 word;
+
+        if (bpf_probe_read_user(&word, sizeof(word), as_pointer(sp + recipe->offsets[i])) ||
+            word != recipe->words[i])
+            return false;
+    }
+    return true;
+}
+
+__noinline __u64 kernel_digest(const struct lane *lane)
+{
+    __u64 digest = 0;
+
+    if (!lane)
+        return 0;
+    for (__u32 i = 0; i < RAW_KERNEL_FRAMES; i++)
+        digest = (digest ^ digest >> 29 ^ lane->kernel[i]) * 0x9e3779b97f4a7c15ULL;
+    return digest;
+}
+
+static __always_inline __u32 find_recipe(struct raw_recipe_key *key, __u64 bp)
+{
+    for (__u32 way = 0; way < RAW_RECIPE_WAYS; way++) {
+        key->way = way;
+
+        struct raw_recipe *recipe = bpf_map_lookup_elem(&recipes, key);
+
+        if (!recipe)
+            break;
+        if (follows_recipe(recipe, key->sp, bp))
+            return recipe->ticket;
+    }
+    return 0;
+}
+
+static __always_inline void read_kernel_stack(void *context, struct lane *lane)
+{
+    long size = bpf_get_stack(context, lane->kernel, sizeof(lane->kernel), 0);
+
+    lane->kernel_frames = size > 0 ? (__u64)size / sizeof(*lane->kernel) : 0;
+}
+
+/* `spent` is the time up to which an allowance has been used. */
+static __always_inline void spend(__u64 *spent, __u64 now, __u64 price)
+{
+    *spent = (*spent > now ? *spent : now) + price;
+}
+
+static __always_inline __u32 copy_if_affordable(struct task_struct *task,
+                                                struct thread_state *state, struct lane *lane,
+                                                struct order *order)
+{
+    __u64 now = order->header.time;
+
+    if (state->stacks_spent > now + THREAD_SAVINGS_NS || lane->spent > now + CPU_SAVINGS_NS) {
+        __sync_fetch_and_add(&stacks_skipped, 1);
+        return 0;
+    }
+
+    __u32 ticket = copy_stack(task, order, lane, false);
+    __u64 price = COPY_PRICE_NS + order->pages * PAGE_PRICE_NS;
+    bool had_plenty = state->stacks_spent < now + THREAD_SAVINGS_NS / 8;
+
+    spend(&state->stacks_spent, now, price);
+    spend(&lane->spent, now, price);
+    /* Recipes should come before the allowance runs out. */
+    if ((had_plenty && state->stacks_spent >= now + THREAD_SAVINGS_NS / 8) || copies_fill(4))
+        nudge(lane, now);
+    return ticket;
+}
+
+static __always_inline __u32 take_stack(void *context, struct task_struct *task,
+                                        struct thread_state *state)
+{
+    struct pt_regs *regs = user_registers(task);
+    struct order order = {
+        .key = {regs->ip, regs->sp, .thread = state->id, .execs = task->self_exec_id},
+        .header.flags = why_no_user_stack(task),
+    };
+    __u32 flags = order.header.flags;
+
+    if (with_kernel) {
+        struct lane *lane = this_lane();
+
+        if (!lane)
+            return 0;
+        read_kernel_stack(context, lane);
+        order.key.kernel = kernel_digest(lane);
+    }
+    if (flags) {
+        order.key.ip = flags;
+        order.key.sp = 0;
+    }
+
+    __u32 ticket = find_recipe(&order.key, regs->bp);
+    struct lane *lane = ticket ? NULL : this_lane();
+
+    if (!lane)
+        return ticket;
+    order.header = header_now(RAW_STACK_COPY, state->id);
+    order.header.flags = flags;
+    return copy_if_affordable(task, state, lane, &order);
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(stack_at_switch, bool preempt, struct task_struct *prev)
+{
+    if (preempt || !prev->__state || (prev->__state & RAW_TASK_DEAD))
+        return 0;
+
+    struct thread_state *state = member_state(prev);
+
+    if (!state)
+        return 0;
+    state->wait_ticket = take_stack(ctx, prev, state);
+    if (!state->wait_ticket && !has_sleepers)
+        has_sleepers = true;
+    return 0;
+}
+
+SEC("tp_btf/sched_waking")
+int BPF_PROG(stack_at_waking, struct task_struct *task)
+{
+    struct cpu_state *cpu = cpu_state_of(bpf_get_smp_processor_id());
+
+    if (!cpu || cpu->irq || cpu->in_timer || cpu->softirq || cpu->in_ipi || !target_id(task))
+        return 0;
+
+    struct task_struct *current = bpf_get_current_task_btf();
+    struct thread_state *state = member_state(current);
+
+    cpu->waker_ticket = state ? take_stack(ctx, current, state) : 0;
+    return 0;
+}
+
+SEC("perf_event")
+int stack_at_sample(void *context)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct thread_state *state = member_state(task);
+    struct lane *lane = this_lane();
+
+    if (!state)
+        return 0;
+
+    struct order order = {.header = header_now(RAW_STACK_COPY, state->id)};
+    struct raw_ticket record = {.header = order.header};
+
+    if (!lane || order.header.time - state->last_sample < least_sample_gap)
+        return 0;
+    state->last_sample = order.header.time;
+    if (with_kernel)
+        read_kernel_stack(context, lane);
+    order.header.flags = why_no_user_stack(task) | RAW_COPY_SAMPLE;
+    record.header.type = RAW_SAMPLE;
+    record.ticket = copy_stack(task, &order, lane, false);
+    send_quietly(&record.header, sizeof(record), copies_fill(4));
+    return 0;
+}
+
+static __always_inline bool is_asleep(struct task_struct *task)
+{
+    return task->__state && !(task->__state & (RAW_TASK_DEAD | RAW_TASK_WAKING)) &&
+           !task_on_cpu(task);
+}
+
+/* Takes the stacks of the threads that went to sleep before we came, or beyond their allowance. */
+SEC("iter.s/task")
+int take_sleepers(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    struct thread_state *state = task ? member_state(task) : NULL;
+
+    if (!state || state->wait_ticket)
+        return 0;
+
+    struct order order = {.header = header_now(RAW_STACK_COPY, state->id)};
+    struct raw_ticket record = {.header = order.header};
+    struct pt_regs *regs = user_registers(task);
+    __u64 waits = task->nvcsw;
+
+    if (!is_asleep(task))
+        return 0;
+    if (copies_fill(2)) {
+        has_sleepers = true;
+        return 0;
+    }
+    order.header.cpu = sleepers_lane;
+    order.header.flags = why_no_user_stack(task);
+    record.header.type = RAW_SLEEPER;
+    record.futex = !order.header.flags && regs->orig_ax == SYSCALL_FUTEX ? regs->di : 0;
+    record.ticket = copy_stack(task, &order, NULL, true);
+    /* If it has run meanwhile, the copy may be a mixture of two stacks. */
+    if (!record.ticket || !is_asleep(task) || task->nvcsw != waits)
+        return 0;
+    state->wait_ticket = record.ticket;
+    send_quietly(&record.header, sizeof(record), false);
+    return 0;
+}

@@ -1,0 +1,92 @@
+/* The records and maps of stacks.bpf.c. */
+#pragma once
+
+#include "raw.h"
+
+enum raw_stack_type {
+    /* In the scheduler's rings. */
+    RAW_SAMPLE = RAW_FIRST_STACK, /* raw_ticket */
+    RAW_SLEEPER,                  /* raw_ticket: the stack of a wait that is under way */
+    RAW_NUDGE,                    /* the header alone: it only wakes the recorder */
+    /* In the ring of copies, where `cpu` is the lane: one for each CPU, then the iterator's. */
+    RAW_STACK_PAGE, /* raw_stack_page */
+    RAW_STACK_COPY, /* raw_stack_copy, after its pages; flags: enum raw_copy_flags */
+};
+
+/* A ticket stands for a stack: 0 for none, a copy's number with this bit, or else a recipe's. */
+#define RAW_TICKET_COPY 0x80000000U
+
+enum {
+    RAW_PAGE = 4096,
+    RAW_MAX_PAGES = 256,
+    RAW_KERNEL_FRAMES = 64,
+    RAW_MAX_RETURNS = 16,
+    RAW_RECIPE_WORDS = 96,
+    RAW_RECIPE_WAYS = 8,
+    RAW_MAX_RECIPES = 8192,
+};
+
+struct raw_ticket {
+    struct raw_header header;
+    __u32 ticket;
+    __u32 unused;
+    __u64 futex; /* the address that a sleeper waits on, or 0 */
+};
+
+struct raw_stack_page {
+    struct raw_header header;
+    __u32 ticket;
+    __u32 index;
+    __u8 bytes[RAW_PAGE];
+};
+
+enum raw_copy_flags {
+    RAW_COPY_KERNEL_THREAD = 1,
+    RAW_COPY_IN_EXEC = 2,
+    RAW_COPY_IN_EXIT = 4,
+    RAW_COPY_WITHOUT_USER = 7,
+    RAW_COPY_32_BIT = 8,
+    RAW_COPY_SAMPLE = 16,
+};
+
+/* A return address that a uretprobe has replaced. */
+struct raw_return {
+    __u64 slot;
+    __u64 address;
+};
+
+struct raw_recipe_key {
+    __u64 ip;
+    __u64 sp;
+    __u64 kernel; /* a digest of the kernel's stack, or 0 */
+    __u32 thread;
+    __u16 execs;
+    __u16 way; /* stacks that differ only in their callers are numbered from 0 */
+};
+
+struct raw_stack_copy {
+    struct raw_header header;
+    struct raw_recipe_key key;
+    __u32 ticket;
+    __u32 kernel_frames;
+    __u64 registers[17]; /* as DWARF numbers them */
+    __u64 bottom; /* the address of the page with index 0 */
+    __u64 pages;  /* how many should have come */
+    __u64 vdso;
+    __u64 start_stack; /* tells one program of a process from the next */
+    __u64 probe_page;  /* where the kernel keeps its trampoline and steps probed instructions */
+    __u64 step_slot;   /* the instruction from `step_origin` is being run here, unless 0 */
+    __u64 step_origin;
+    struct raw_return returns[RAW_MAX_RETURNS]; /* innermost first */
+    __u64 kernel[RAW_KERNEL_FRAMES];
+};
+
+/* All that an unwinding depended on. A stack that agrees in these has the same callers. */
+struct raw_recipe {
+    __u32 ticket;
+    __u16 count;
+    __u16 checks_bp;
+    __u64 bp;
+    __u32 offsets[RAW_RECIPE_WORDS]; /* from the stack pointer */
+    __u64 words[RAW_RECIPE_WORDS];
+};

@@ -1,0 +1,54 @@
+/* The files that the target runs, each opened once, and only if it is still what was mapped. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "base/map.h"
+#include "record/stacks/perf_events.h"
+#include "symbols/cfi.h"
+#include "symbols/places.h"
+
+/* The recorder's thread unwinds with it while the namer's reads its symbols. */
+struct binary {
+    struct object *object;
+    struct stat status; /* when it was opened */
+    uint64_t generation;
+
+    /* The recorder's. */
+    struct cfi *cfi;
+    struct map locations; /* by address */
+    bool in_use;
+
+    /* The namer's. */
+    struct places *places;
+};
+
+/* Only `warnings` needs a value at first. */
+struct binaries {
+    const struct warnings *warnings;
+    VEC(struct binary *) all;
+    struct map by_inode;
+    struct map warned;
+    struct binary *vdso;
+};
+
+/*
+ * The file behind `code` in the process of thread `tid`. NULL for a file that is no ELF file; and
+ * with a warning and `lost` set, for one that is missing or has changed.
+ */
+struct binary *binaries_open(struct binaries *binaries, const struct mapped_code *code, pid_t tid,
+                             bool *lost);
+/* The code that the kernel maps into every process, or NULL. */
+struct binary *binaries_vdso(struct binaries *binaries);
+
+/* Hands over those that are not `in_use`. */
+void binaries_sweep(struct binaries *binaries, void (*retire)(void *context, struct binary *binary),
+                    void *context);
+void binaries_free(struct binaries *binaries);
+
+/* Whether the file has been written to since it was opened. */
+bool binary_changed(const struct binary *binary);
+void binary_free(struct binary *binary);
+
+/* From now on, a mapped file that someone cuts short reads as zeros, and does not kill us. */
+void binaries_survive_truncation(void);

@@ -1,0 +1,16 @@
+/* Puts the copies of stacks together from their pages, and unwinds them. */
+#pragma once
+
+#include "record/stacks/recipes.h"
+
+struct copies;
+
+/* Borrows both. */
+struct copies *copies_new(struct tree *tree, struct recipes *recipes);
+void copies_free(struct copies *copies);
+
+void copies_add_page(struct copies *copies, const struct raw_stack_page *page);
+
+/* The stack in `copy` and the pages that came before it. */
+uint32_t copies_unwind(struct copies *copies, const struct viewpoint *view,
+                       const struct raw_stack_copy *copy);

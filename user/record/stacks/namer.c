@@ -1,0 +1,198 @@
+#include "record/stacks/namer.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "base/units.h"
+#include "record/stacks/glossary.h"
+
+/* How long the end of a recording may wait for DWARF. */
+#define LAST_SOURCES_NS (700 * NS_PER_MS)
+
+struct job {
+    enum {
+        JOB_STACK,
+        JOB_VARIABLE,
+        JOB_RETIRE,
+    } kind;
+    uint32_t id; /* of the stack, or of the process */
+    uint64_t caller_or_address;
+    struct location location;
+};
+
+typedef VEC(struct job) job_vec;
+typedef VEC(struct event) event_vec;
+
+struct namer {
+    job_vec gathered; /* the recorder's */
+    pthread_t thread;
+    bool has_thread;
+
+    struct glossary glossary; /* the thread's */
+    event_vec made;
+
+    pthread_mutex_t lock; /* for the rest */
+    pthread_cond_t has_work;
+    job_vec waiting;
+    event_vec ready; /* with their texts owned */
+    bool ending;
+};
+
+#define move_items(to, from)       \
+    do {                           \
+        vec_each (moved_, from)    \
+            vec_push(to, *moved_); \
+        (from)->len = 0;           \
+    } while (0)
+
+static void keep_event(void *context, const struct event *event)
+{
+    event_vec *events = context;
+
+    vec_push(events, *event);
+    vec_last(events)->text = event->text ? xmemdup(event->text, event->text_size) : NULL;
+}
+
+static void run_job(struct glossary *glossary, const struct job *job)
+{
+    if (job->kind == JOB_STACK)
+        glossary_stack(glossary, job->id, (uint32_t)job->caller_or_address, &job->location);
+    else if (job->kind == JOB_VARIABLE)
+        glossary_variable(glossary, job->id, job->caller_or_address, &job->location);
+    else
+        binary_free(job->location.binary);
+}
+
+/* Called, and returns, with the lock held. */
+static void run_waiting(struct namer *namer)
+{
+    AUTO_VEC job_vec jobs = namer->waiting;
+
+    namer->waiting = (job_vec){0};
+    pthread_mutex_unlock(&namer->lock);
+    vec_each (job, &jobs)
+        run_job(&namer->glossary, job);
+    pthread_mutex_lock(&namer->lock);
+    move_items(&namer->ready, &namer->made);
+}
+
+static void *work(void *context)
+{
+    struct namer *namer = context;
+
+    /* Only the draining of the rings needs to come before the target. */
+    if (getpriority(PRIO_PROCESS, (id_t)gettid()) < 0)
+        setpriority(PRIO_PROCESS, (id_t)gettid(), 0);
+    pthread_mutex_lock(&namer->lock);
+    while (namer->waiting.len || !namer->ending) {
+        if (namer->waiting.len)
+            run_waiting(namer);
+        else
+            pthread_cond_wait(&namer->has_work, &namer->lock);
+    }
+    pthread_mutex_unlock(&namer->lock);
+    return NULL;
+}
+
+struct namer *namer_new(void)
+{
+    struct namer *namer = xcalloc(1, sizeof(*namer));
+
+    glossary_init(&namer->glossary, &(struct event_sink){keep_event, &namer->made});
+    pthread_mutex_init(&namer->lock, NULL);
+    pthread_cond_init(&namer->has_work, NULL);
+    return namer;
+}
+
+/* Signals are for the recorder's thread. */
+static void start_thread(struct namer *namer)
+{
+    sigset_t blocked;
+    sigset_t before;
+
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGBUS);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    namer->has_thread = pthread_create(&namer->thread, NULL, work, namer) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+static void complete(struct namer *namer, uint64_t time_for_sources)
+{
+    glossary_hurry(&namer->glossary, monotonic_ns() + time_for_sources);
+    pthread_mutex_lock(&namer->lock);
+    move_items(&namer->waiting, &namer->gathered);
+    namer->ending = true;
+    pthread_cond_signal(&namer->has_work);
+    if (!namer->has_thread)
+        run_waiting(namer);
+    pthread_mutex_unlock(&namer->lock);
+    if (namer->has_thread)
+        pthread_join(namer->thread, NULL);
+    namer->has_thread = false;
+}
+
+void namer_free(struct namer *namer)
+{
+    if (!namer)
+        return;
+    complete(namer, 0);
+    vec_each (event, &namer->ready)
+        free((char *)event->text);
+    vec_free(&namer->ready);
+    vec_free(&namer->made);
+    vec_free(&namer->gathered);
+    glossary_free(&namer->glossary);
+    free(namer);
+}
+
+uint32_t namer_stack(struct namer *namer, uint32_t caller, const struct location *location)
+{
+    uint32_t id = glossary_new_stack(&namer->glossary);
+
+    vec_push(&namer->gathered, {JOB_STACK, id, caller, *location});
+    return id;
+}
+
+void namer_variable(struct namer *namer, uint32_t pid, uint64_t address, struct binary *binary,
+                    uint64_t own_address)
+{
+    vec_push(&namer->gathered,
+             {JOB_VARIABLE, pid, address, {.binary = binary, .address = own_address}});
+}
+
+void namer_retire(struct namer *namer, struct binary *binary)
+{
+    vec_push(&namer->gathered, {JOB_RETIRE, .location.binary = binary});
+}
+
+void namer_exchange(struct namer *namer, const struct event_sink *sink,
+                    const struct warnings *warnings)
+{
+    if (namer->gathered.len && !namer->has_thread)
+        start_thread(namer);
+    pthread_mutex_lock(&namer->lock);
+
+    AUTO_VEC event_vec events = namer->ready;
+
+    namer->ready = (event_vec){0};
+    move_items(&namer->waiting, &namer->gathered);
+    if (namer->waiting.len)
+        pthread_cond_signal(&namer->has_work);
+    pthread_mutex_unlock(&namer->lock);
+    vec_each (event, &events) {
+        if (event->type == EVENT_WARNING)
+            warn_user(warnings, "%s", event->text);
+        else
+            emit_event(sink, event);
+        free((char *)event->text);
+    }
+}
+
+void namer_finish(struct namer *namer, const struct event_sink *sink,
+                  const struct warnings *warnings)
+{
+    complete(namer, LAST_SOURCES_NS);
+    namer_exchange(namer, sink, warnings);
+}

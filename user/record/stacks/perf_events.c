@@ -1,0 +1,207 @@
+#include "record/stacks/perf_events.h"
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <time.h>
+
+#include "base/cursor.h"
+#include "base/units.h"
+
+enum {
+    /* What any user may lock for each CPU. */
+    BUFFER_BYTES = 512 << 10,
+    LEAST_BUFFER_BYTES = 16 << 10,
+};
+
+struct buffer {
+    struct perf_event_mmap_page *page; /* NULL until the CPU has an event */
+    size_t bytes;
+    int fd;
+};
+
+struct perf_events {
+    int sampler;
+    uint64_t period;
+    VEC(int) fds;
+    VEC(struct buffer) buffers; /* by CPU */
+};
+
+struct perf_events *perf_events_new(int sampler, uint64_t period)
+{
+    struct perf_events *events = xcalloc(1, sizeof(*events));
+
+    events->sampler = sampler;
+    events->period = period;
+    vec_at(&events->buffers, (size_t)libbpf_num_possible_cpus() - 1);
+    return events;
+}
+
+void perf_events_free(struct perf_events *events)
+{
+    if (!events)
+        return;
+    vec_each (buffer, &events->buffers)
+        if (buffer->page)
+            munmap(buffer->page, buffer->bytes);
+    vec_each (fd, &events->fds)
+        close(*fd);
+    vec_free(&events->buffers);
+    vec_free(&events->fds);
+    free(events);
+}
+
+static int open_event(struct perf_events *events, struct perf_event_attr attr, pid_t tid, int cpu)
+{
+    attr.size = sizeof(attr);
+    attr.type = PERF_TYPE_SOFTWARE;
+    attr.inherit = tid > 0;
+
+    int fd = (int)syscall(SYS_perf_event_open, &attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+
+    if (fd >= 0)
+        vec_push(&events->fds, fd);
+    return fd;
+}
+
+/* These two return 0 or an errno value. */
+static int open_timer(struct perf_events *events, pid_t tid, int cpu)
+{
+    struct perf_event_attr attr = {
+        .config = PERF_COUNT_SW_CPU_CLOCK, .sample_period = events->period, .exclude_idle = true};
+    int fd = open_event(events, attr, tid, cpu);
+
+    return fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_BPF, events->sampler) < 0 ? errno : 0;
+}
+
+static int open_news(struct perf_events *events, pid_t tid, int cpu)
+{
+    struct perf_event_attr attr = {
+        .config = PERF_COUNT_SW_DUMMY,
+        .sample_type = PERF_SAMPLE_TIME,
+        .mmap = true,
+        .mmap2 = true,
+        .comm = true,
+        .comm_exec = true,
+        .task = true,
+        .sample_id_all = true,
+        .use_clockid = true,
+        .clockid = CLOCK_MONOTONIC,
+    };
+    struct buffer *buffer = &events->buffers.items[cpu];
+    int fd = open_event(events, attr, tid, cpu);
+
+    if (fd < 0)
+        return errno;
+    if (buffer->page)
+        return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, buffer->fd) < 0 ? errno : 0;
+    for (size_t data = BUFFER_BYTES; data >= LEAST_BUFFER_BYTES; data /= 2) {
+        size_t bytes = data + (size_t)sysconf(_SC_PAGESIZE);
+        void *page = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+        if (page != MAP_FAILED) {
+            *buffer = (struct buffer){page, bytes, fd};
+            return 0;
+        }
+    }
+    return errno;
+}
+
+struct error *perf_events_watch(struct perf_events *events, pid_t tid)
+{
+    int code = tid > 0 ? open_timer(events, tid, -1) : 0;
+
+    /* An inherited event can have a buffer only if it keeps to one CPU. */
+    for (int cpu = 0; !code && (size_t)cpu < events->buffers.len; cpu++) {
+        code = open_news(events, tid, cpu);
+        if (!code && tid < 0)
+            code = open_timer(events, tid, cpu);
+        if (code == ENODEV)
+            code = 0;
+    }
+    if (!code || code == ESRCH)
+        return NULL;
+    return error_fix(error_errno(code, "perf_event_open failed"),
+                     code == EMFILE ? "raise the limit on open files (ulimit -n)"
+                                    : "check kernel.perf_event_paranoid and any seccomp filter");
+}
+
+static void read_code(struct cursor *body, struct mapped_code *code)
+{
+    code->start = cursor_fixed(body, 8);
+    code->end = code->start + cursor_fixed(body, 8);
+    code->offset = cursor_fixed(body, 8);
+
+    unsigned major = (unsigned)cursor_fixed(body, 4);
+
+    code->device = makedev(major, (unsigned)cursor_fixed(body, 4));
+    code->inode = cursor_fixed(body, 8);
+    code->generation = cursor_fixed(body, 8);
+    cursor_bytes(body, 8);
+    code->path = cursor_string(body);
+}
+
+/* False for a record that is no news. */
+static bool parse(const struct perf_event_header *header, struct news *news)
+{
+    struct cursor body = cursor_over(header + 1, header->size - sizeof(*header));
+
+    memcpy(&news->time, (const char *)header + header->size - sizeof(news->time),
+           sizeof(news->time));
+    news->pid = (uint32_t)cursor_fixed(&body, 4);
+    news->parent = (uint32_t)cursor_fixed(&body, 4);
+    switch (header->type) {
+    case PERF_RECORD_MMAP2:
+        news->kind = NEWS_CODE;
+        read_code(&body, &news->code);
+        return !body.failed;
+    case PERF_RECORD_FORK:
+        news->kind = NEWS_FORK;
+        return news->pid != news->parent;
+    case PERF_RECORD_COMM:
+        news->kind = NEWS_EXEC;
+        return header->misc & PERF_RECORD_MISC_COMM_EXEC;
+    default:
+        news->kind = NEWS_LOST;
+        return header->type == PERF_RECORD_LOST;
+    }
+}
+
+static void copy_out(const struct perf_event_mmap_page *page, uint64_t at, void *to, size_t size)
+{
+    const char *data = (const char *)page + page->data_offset;
+    size_t first = min_u64(size, page->data_size - at % page->data_size);
+
+    memcpy(to, data + at % page->data_size, first);
+    memcpy((char *)to + first, data, size - first);
+}
+
+void perf_events_read(struct perf_events *events, void (*take)(void *context, struct news *news),
+                      void *context)
+{
+    union {
+        struct perf_event_header header;
+        char bytes[UINT16_MAX];
+    } record;
+
+    vec_each (buffer, &events->buffers) {
+        struct perf_event_mmap_page *page = buffer->page;
+        uint64_t head = page ? __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE) : 0;
+
+        if (!page || head == page->data_tail)
+            continue;
+        for (uint64_t at = page->data_tail; at < head; at += record.header.size) {
+            struct news news = {0};
+
+            copy_out(page, at, &record, sizeof(record.header));
+            copy_out(page, at, &record, record.header.size);
+            if (parse(&record.header, &news))
+                take(context, &news);
+        }
+        __atomic_store_n(&page->data_tail, head, __ATOMIC_RELEASE);
+    }
+}

@@ -1,0 +1,48 @@
+/* The perf events behind stacks: the timers that take samples, and news of mapped code. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "base/vec.h"
+
+struct perf_events;
+
+/* Watches nothing yet. The BPF program `sampler` will run after each `period` of running time. */
+struct perf_events *perf_events_new(int sampler, uint64_t period);
+void perf_events_free(struct perf_events *events);
+
+/* Watches a thread and all that it starts from now on; or with `tid` -1, every CPU. */
+struct error *perf_events_watch(struct perf_events *events, pid_t tid);
+
+enum news_kind {
+    NEWS_CODE,
+    NEWS_FORK,
+    NEWS_EXEC,
+    NEWS_LOST,
+    NEWS_GONE, /* never from the kernel */
+};
+
+/* Memory that was made executable. */
+struct mapped_code {
+    uint64_t start;
+    uint64_t end;
+    uint64_t offset;
+    dev_t device;
+    ino_t inode;         /* 0 if no file is behind it */
+    uint64_t generation; /* of the inode; 0 if unknown */
+    uint64_t since;      /* by CLOCK_REALTIME; 0 if unknown */
+    const char *path;
+};
+
+struct news {
+    uint64_t time; /* the kernel's */
+    enum news_kind kind;
+    uint32_t pid;
+    uint32_t parent;
+    struct mapped_code code; /* its path holds for the call */
+};
+
+/* Hands over all that has come, in no particular order. */
+void perf_events_read(struct perf_events *events, void (*take)(void *context, struct news *news),
+                      void *context);

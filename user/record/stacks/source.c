@@ -1,0 +1,378 @@
+/* Stacks, as a source: samples, and where threads block and wake others. */
+#include <inttypes.h>
+
+#include "base/units.h"
+#include "record/sources.h"
+#include "record/stacks/copies.h"
+#include "record/stacks/programs.h"
+
+#define SLEEPERS_PERIOD_NS (90 * NS_PER_MS)
+#define SWEEP_PERIOD_NS (5 * NS_PER_S)
+/* Records come a little late; by the next tick, those this much older than the last have come. */
+#define STRAGGLERS_NS (50 * NS_PER_MS)
+/* How long to wait for another CPU to finish a page that is ahead of ours in the ring. */
+#define PATIENCE_NS (5 * NS_PER_MS)
+
+enum {
+    DEFAULT_FREQUENCY = 199,
+    RESULTS = 4096,
+    MAX_FUTEXES = 16384, /* for each process */
+    BINARIES_KEPT = 64,
+    /* A file's variables lie no further than this past its code. */
+    FURTHEST_DATA = 1 << 30,
+};
+
+struct known_thread {
+    uint32_t pid;
+    pid_t tid;
+    uint64_t blocked_at; /* kernel time */
+    uint64_t last_futex;
+};
+
+struct stacks {
+    const struct recorder_options *options;
+    struct event_sink sink;
+    uint64_t frequency;
+    struct stack_programs *programs;
+    struct spaces spaces;
+    struct tree tree;
+    struct recipes *recipes;
+    struct copies *copies;
+
+    struct map threads;       /* struct known_thread */
+    struct map thread_counts; /* by PID */
+    struct {
+        uint32_t ticket, stack;
+    } results[RESULTS];
+
+    uint64_t last_tick; /* kernel times */
+    uint64_t next_sleepers;
+    uint64_t next_sweep;
+};
+
+static void free_stacks(void *self)
+{
+    struct stacks *stacks = self;
+
+    perf_events_free(stacks->spaces.events);
+    stack_programs_free(stacks->programs);
+    namer_free(stacks->tree.namer);
+    copies_free(stacks->copies);
+    recipes_free(stacks->recipes);
+    kallsyms_free(stacks->tree.kallsyms);
+    tree_free(&stacks->tree);
+    spaces_free(&stacks->spaces);
+    map_each (entry, &stacks->threads)
+        free(entry->pointer);
+    map_free(&stacks->threads);
+    map_free(&stacks->thread_counts);
+    free(stacks);
+}
+
+static void watch(struct stacks *stacks, pid_t tid)
+{
+    AUTO(error) error =
+        stacks->spaces.without_news ? NULL : perf_events_watch(stacks->spaces.events, tid);
+
+    if (!error)
+        return;
+    stacks->spaces.without_news = true;
+    warn_user(stacks->options->warnings, "running threads are not sampled%s: %s",
+              stacks->threads.len > 1 ? " beyond the first few" : "", error->message);
+}
+
+static struct error *set_up(struct stacks *stacks, struct kernel *kernel)
+{
+    const struct recorder_options *options = stacks->options;
+    const struct target *target = options->target;
+    uint64_t period = NS_PER_S / stacks->frequency;
+
+    if (options->stacks.kernel) {
+        AUTO(error) error = kallsyms_read(&stacks->tree.kallsyms);
+
+        if (error)
+            warn_user(options->warnings, "the kernel's stacks are left out: %s", error->message);
+    }
+    TRY(stack_programs_open(kernel, stacks->tree.kallsyms != NULL,
+                            target->kind == TARGET_PROCESSES ? period * 3 / 4 : 0,
+                            &stacks->programs));
+    stacks->spaces.kernel = kernel;
+    stacks->spaces.events = perf_events_new(stack_programs_sampler(stacks->programs), period);
+    stacks->spaces.binaries.warnings = options->warnings;
+    stacks->tree.spaces = &stacks->spaces;
+    stacks->tree.namer = namer_new();
+    stacks->recipes = recipes_new(stack_programs_recipes(stacks->programs), &stacks->tree);
+    stacks->copies = copies_new(&stacks->tree, stacks->recipes);
+    binaries_survive_truncation();
+    if (target->kind != TARGET_PROCESSES)
+        watch(stacks, target->kind == TARGET_COMMAND ? (pid_t)target->pids.items[0] : -1);
+    return NULL;
+}
+
+static struct error *open_stacks(const struct source_setup *setup, void **self)
+{
+    const struct stack_options *options = &setup->options->stacks;
+
+    if (options->off && (options->kernel || options->frequency))
+        return error_of(ERROR_USAGE, "--no-stacks contradicts %s; leave one of them out",
+                        options->kernel ? "--kernel-stacks" : "--frequency");
+    if (options->off)
+        return NULL;
+
+    struct stacks *stacks = xcalloc(1, sizeof(*stacks));
+
+    stacks->options = setup->options;
+    stacks->frequency = options->frequency ? options->frequency : DEFAULT_FREQUENCY;
+
+    AUTO(error) error = set_up(stacks, setup->kernel);
+
+    if (error) {
+        warn_user(setup->options->warnings, "recording without stacks: %s", error->message);
+        free_stacks(stacks);
+    } else {
+        *self = stacks;
+    }
+    return NULL;
+}
+
+static void start(void *self, const struct event_sink *sink)
+{
+    struct stacks *stacks = self;
+
+    stacks->sink = *sink;
+    emit_fact(sink, "stacks", "%s", stacks->tree.kallsyms ? "kernel" : "user");
+    if (!stacks->spaces.without_news)
+        emit_fact(sink, "sample_frequency", "%" PRIu64, stacks->frequency);
+}
+
+static struct viewpoint view_of(struct stacks *stacks, const struct known_thread *thread,
+                                uint64_t time, uint64_t start_stack)
+{
+    spaces_advance(&stacks->spaces, time);
+    return (struct viewpoint){spaces_get(&stacks->spaces, thread->pid, start_stack), thread->tid,
+                              .time = time};
+}
+
+static void take_copy(void *context, const struct raw_header *record, size_t size)
+{
+    struct stacks *stacks = context;
+
+    if (record->type == RAW_STACK_PAGE) {
+        copies_add_page(stacks->copies, (const void *)record);
+        return;
+    }
+
+    const struct raw_stack_copy *copy = (const void *)record;
+    const struct known_thread *thread = map_get(&stacks->threads, record->thread);
+    uint32_t stack = 0;
+
+    if (thread && size >= sizeof(*copy)) {
+        struct viewpoint view = view_of(stacks, thread, record->time, copy->start_stack);
+
+        view.vdso = copy->vdso;
+        stack = copies_unwind(stacks->copies, &view, copy);
+    }
+    stacks->results[copy->ticket % RESULTS].ticket = copy->ticket;
+    stacks->results[copy->ticket % RESULTS].stack = stack;
+}
+
+/* The copy is in the ring before its ticket is sent, but perhaps behind a slightly later one. */
+static uint32_t stack_of_copy(struct stacks *stacks, uint32_t ticket, uint64_t time)
+{
+    struct rings *ring = stack_programs_copies(stacks->programs);
+    uint64_t deadline = 0;
+
+    for (uint64_t margin = 0; stacks->results[ticket % RESULTS].ticket != ticket;) {
+        if (margin > STRAGGLERS_NS || (deadline && monotonic_ns() > deadline))
+            return 0;
+        if (rings_drain(ring, time + margin, take_copy, stacks))
+            margin = 2 * margin + NS_PER_US;
+        else if (!deadline)
+            deadline = monotonic_ns() + PATIENCE_NS;
+    }
+    return stacks->results[ticket % RESULTS].stack;
+}
+
+static uint32_t stack_of(struct stacks *stacks, const struct known_thread *thread, uint32_t ticket,
+                         uint64_t time)
+{
+    if (!thread || !ticket)
+        return 0;
+    if (ticket & RAW_TICKET_COPY)
+        return stack_of_copy(stacks, ticket, time);
+    return recipes_stack(stacks->recipes, view_of(stacks, thread, time, 0), ticket);
+}
+
+static uint32_t waker_stack(void *self, uint32_t thread, uint32_t ticket, uint64_t kernel_time)
+{
+    struct stacks *stacks = self;
+
+    return stack_of(stacks, map_get(&stacks->threads, thread), ticket, kernel_time);
+}
+
+static void name_futex(struct stacks *stacks, struct known_thread *thread, uint64_t address,
+                       uint64_t time)
+{
+    if (!address || address == thread->last_futex)
+        return;
+    thread->last_futex = address;
+
+    struct space *space = view_of(stacks, thread, time, 0).space;
+
+    if (space->futexes.len >= MAX_FUTEXES || map_find(&space->futexes, address))
+        return;
+    map_put(&space->futexes, address);
+
+    const struct region *code =
+        spaces_region_before(&stacks->spaces, space, address, FURTHEST_DATA, thread->tid);
+
+    if (code && code->binary)
+        namer_variable(stacks->tree.namer, thread->pid, address, code->binary,
+                       address - code->bias);
+}
+
+static void emit_wait(struct stacks *stacks, uint64_t time, uint32_t thread, uint32_t stack)
+{
+    if (stack)
+        emit_event(&stacks->sink,
+                   &(struct event){time, EVENT_WAIT_STACK, .wait_stack = {thread, stack}});
+}
+
+static void blocked(void *self, const struct event *event, uint32_t ticket, uint64_t kernel_time)
+{
+    struct stacks *stacks = self;
+    uint32_t id = (uint32_t)event->sched_switch.prev;
+    struct known_thread *thread = map_get(&stacks->threads, id);
+
+    if (!thread)
+        return;
+    thread->blocked_at = kernel_time;
+    emit_wait(stacks, event->time, id, stack_of(stacks, thread, ticket, kernel_time));
+    if (event->sched_switch.wait.kind == WAIT_FUTEX)
+        name_futex(stacks, thread, event->sched_switch.wait.object, kernel_time);
+}
+
+static void record(void *self, const struct raw_header *header, size_t size, uint64_t time)
+{
+    struct stacks *stacks = self;
+    const struct raw_ticket *body = (const void *)header;
+    struct known_thread *thread = map_get(&stacks->threads, header->thread);
+
+    if (!thread || size < sizeof(*body))
+        return;
+
+    uint32_t stack = stack_of(stacks, thread, body->ticket, header->time);
+
+    if (header->type == RAW_SAMPLE) {
+        emit_event(&stacks->sink,
+                   &(struct event){time, EVENT_SAMPLE,
+                                   .sample = {header->thread,
+                                              stack ? stack : tree_truncated(&stacks->tree),
+                                              NS_PER_S / stacks->frequency}});
+    } else if (thread->blocked_at <= header->time) {
+        emit_wait(stacks, time, header->thread, stack);
+        name_futex(stacks, thread, body->futex, header->time);
+    }
+}
+
+static void add_thread(struct stacks *stacks, const struct event *event)
+{
+    struct known_thread *thread = xcalloc(1, sizeof(*thread));
+
+    *thread = (struct known_thread){(uint32_t)event->thread.pid, (pid_t)event->thread.tid};
+    map_put(&stacks->threads, event->thread.thread)->pointer = thread;
+    map_put(&stacks->thread_counts, thread->pid)->number++;
+    /* One that is born while we attach may have inherited nothing. */
+    if (stacks->options->target->kind == TARGET_PROCESSES && thread->tid &&
+        (!event->thread.born || !stacks->last_tick))
+        watch(stacks, thread->tid);
+}
+
+static void remove_thread(struct stacks *stacks, uint64_t id)
+{
+    AUTO_FREE struct known_thread *thread = map_get(&stacks->threads, id);
+
+    if (!thread)
+        return;
+    map_remove(&stacks->threads, id);
+    if (--map_put(&stacks->thread_counts, thread->pid)->number)
+        return;
+    map_remove(&stacks->thread_counts, thread->pid);
+    spaces_forget(&stacks->spaces, thread->pid);
+}
+
+static void notice(void *self, const struct event *event)
+{
+    struct stacks *stacks = self;
+    struct known_thread *thread =
+        event->type == EVENT_EXEC ? map_get(&stacks->threads, event->exec.thread) : NULL;
+
+    if (event->type == EVENT_THREAD)
+        add_thread(stacks, event);
+    else if (event->type == EVENT_LEAVE)
+        remove_thread(stacks, event->about.thread);
+    else if (thread)
+        *thread = (struct known_thread){thread->pid, (pid_t)event->exec.tid};
+}
+
+static void retire(void *namer, struct binary *binary)
+{
+    namer_retire(namer, binary);
+}
+
+static void tick(void *self, uint64_t time)
+{
+    struct stacks *stacks = self;
+    uint64_t now = kernel_now(stacks->spaces.kernel);
+
+    (void)time;
+    spaces_fetch_news(&stacks->spaces);
+    /* A copy whose ticket was lost would otherwise stay in the ring. */
+    if (stacks->last_tick > STRAGGLERS_NS) {
+        uint64_t past = stacks->last_tick - STRAGGLERS_NS;
+
+        rings_drain(stack_programs_copies(stacks->programs), past, take_copy, stacks);
+        spaces_advance(&stacks->spaces, past);
+    }
+    stacks->last_tick = now;
+    if (now >= stacks->next_sleepers) {
+        stack_programs_take_sleepers(stacks->programs);
+        stacks->next_sleepers = now + SLEEPERS_PERIOD_NS;
+    }
+    if (now >= stacks->next_sweep) {
+        spaces_sweep(&stacks->spaces, &stacks->thread_counts);
+        if (stacks->spaces.binaries.all.len > BINARIES_KEPT)
+            binaries_sweep(&stacks->spaces.binaries, retire, stacks->tree.namer);
+        stacks->next_sweep = now + SWEEP_PERIOD_NS;
+    }
+    namer_exchange(stacks->tree.namer, &stacks->sink, stacks->options->warnings);
+}
+
+static void finish(void *self, uint64_t time)
+{
+    struct stacks *stacks = self;
+    struct stack_counts counts = stack_programs_counts(stacks->programs);
+
+    (void)time;
+    namer_finish(stacks->tree.namer, &stacks->sink, stacks->options->warnings);
+    emit_fact(&stacks->sink, "stacks_dropped", "%" PRIu64, counts.dropped);
+    emit_fact(&stacks->sink, "stacks_skipped", "%" PRIu64, counts.skipped);
+    if (counts.dropped)
+        warn_user(stacks->options->warnings,
+                  "%s stack%s found no room; record again with a lower --frequency",
+                  format_count(counts.dropped).text, plural(counts.dropped));
+}
+
+const struct source_type stack_source = {
+    .first_record = RAW_FIRST_STACK,
+    .last_record = RAW_LAST_STACK,
+    .open = open_stacks,
+    .free = free_stacks,
+    .start = start,
+    .record = record,
+    .notice = notice,
+    .blocked = blocked,
+    .waker_stack = waker_stack,
+    .tick = tick,
+    .finish = finish,
+};

@@ -1,0 +1,325 @@
+#include "record/stacks/spaces.h"
+
+#include <time.h>
+
+#include "base/file.h"
+#include "base/units.h"
+#include "symbols/mappings.h"
+
+#define REREAD_NS (100 * NS_PER_MS)
+
+enum {
+    START_STACK_FIELD = 28,
+    PAGE_BYTES = 4096,
+};
+
+static void drop(struct spaces *spaces, uint32_t pid)
+{
+    struct space *space = map_get(&spaces->by_pid, pid);
+
+    if (!space)
+        return;
+    map_remove(&spaces->by_pid, pid);
+    vec_free(&space->regions);
+    perf_map_free(space->jit);
+    map_free(&space->futexes);
+    free(space);
+}
+
+void spaces_free(struct spaces *spaces)
+{
+    AUTO_VEC u32_vec pids = {0};
+
+    map_each (entry, &spaces->by_pid)
+        vec_push(&pids, (uint32_t)entry->key);
+    vec_each (pid, &pids)
+        drop(spaces, *pid);
+    map_free(&spaces->by_pid);
+    binaries_free(&spaces->binaries);
+    intern_free(&spaces->paths);
+    vec_free(&spaces->news);
+}
+
+static struct space *create(struct spaces *spaces, uint32_t pid)
+{
+    struct space *space = xcalloc(1, sizeof(*space));
+
+    drop(spaces, pid);
+    *space = (struct space){.pid = pid, .version = ++spaces->last_version};
+    map_put(&spaces->by_pid, pid)->pointer = space;
+    return space;
+}
+
+static const char *keep_path(struct spaces *spaces, const char *path)
+{
+    static const char deleted[] = " (deleted)";
+    size_t length = strlen(path);
+
+    if (length > strlen(deleted) && strcmp(path + length - strlen(deleted), deleted) == 0)
+        length -= strlen(deleted);
+
+    uint32_t id = intern(&spaces->paths, path, length);
+
+    return intern_get(&spaces->paths, id)->bytes;
+}
+
+/* How many regions begin at or before `address`. */
+static size_t count_up_to(const struct space *space, uint64_t address)
+{
+    size_t low = 0;
+
+    for (size_t high = space->regions.len; low < high;) {
+        size_t middle = low + (high - low) / 2;
+
+        if (space->regions.items[middle].code.start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void insert(struct space *space, struct region region)
+{
+    size_t at = count_up_to(space, region.code.start);
+
+    vec_push(&space->regions, region);
+    memmove(space->regions.items + at + 1, space->regions.items + at,
+            (space->regions.len - 1 - at) * sizeof(region));
+    space->regions.items[at] = region;
+}
+
+static void clear_range(struct space *space, uint64_t start, uint64_t end)
+{
+    for (size_t at = count_up_to(space, end - 1); at-- > 0;) {
+        struct region old = space->regions.items[at];
+
+        if (old.code.end <= start)
+            break;
+        if (old.code.start < start)
+            space->regions.items[at].code.end = start;
+        else
+            vec_remove(&space->regions, at);
+        if (old.code.end > end) {
+            old.code.offset += end - old.code.start;
+            old.code.start = end;
+            insert(space, old);
+        }
+    }
+}
+
+static void take_news(void *context, struct news *news)
+{
+    struct spaces *spaces = context;
+    struct timespec clock;
+
+    if (news->kind == NEWS_CODE) {
+        clock_gettime(CLOCK_REALTIME, &clock);
+        news->code.since = (uint64_t)clock.tv_sec * NS_PER_S + (uint64_t)clock.tv_nsec -
+                           (kernel_now(spaces->kernel) - news->time);
+        news->code.path = news->code.inode ? keep_path(spaces, news->code.path) : NULL;
+    }
+    vec_push(&spaces->news, *news);
+}
+
+static int compare_news(const void *a, const void *b)
+{
+    return COMPARE(((const struct news *)a)->time, ((const struct news *)b)->time);
+}
+
+void spaces_fetch_news(struct spaces *spaces)
+{
+    size_t waiting = spaces->news.len - spaces->applied;
+
+    if (spaces->applied)
+        memmove(spaces->news.items, spaces->news.items + spaces->applied,
+                waiting * sizeof(struct news));
+    spaces->news.len = waiting;
+    spaces->applied = 0;
+    spaces->news_until = kernel_now(spaces->kernel);
+    perf_events_read(spaces->events, take_news, spaces);
+    vec_sort(&spaces->news, compare_news);
+}
+
+void spaces_forget(struct spaces *spaces, uint32_t pid)
+{
+    /* News of it may still wait, and would bring it back. */
+    vec_push(&spaces->news, {kernel_now(spaces->kernel), NEWS_GONE, pid});
+}
+
+static void apply_fork(struct spaces *spaces, const struct news *news)
+{
+    const struct space *parent = map_get(&spaces->by_pid, news->parent);
+
+    drop(spaces, news->pid);
+    if (!parent || !parent->known)
+        return;
+
+    struct space *child = create(spaces, news->pid);
+
+    child->known = true;
+    vec_each (region, &parent->regions)
+        vec_push(&child->regions, *region);
+}
+
+static void doubt(struct spaces *spaces, struct space *space)
+{
+    space->known = false;
+    space->regions.len = 0;
+    space->version = ++spaces->last_version;
+}
+
+static void apply(struct spaces *spaces, const struct news *news)
+{
+    struct space *space = map_get(&spaces->by_pid, news->pid);
+
+    if (news->kind == NEWS_CODE && space) {
+        clear_range(space, news->code.start, news->code.end);
+        if (news->code.inode)
+            insert(space, (struct region){news->code});
+        space->version = ++spaces->last_version;
+    } else if (news->kind == NEWS_FORK) {
+        apply_fork(spaces, news);
+    } else if (news->kind == NEWS_EXEC) {
+        create(spaces, news->pid)->known = true;
+    } else if (news->kind == NEWS_GONE) {
+        drop(spaces, news->pid);
+    } else if (news->kind == NEWS_LOST) {
+        map_each (entry, &spaces->by_pid)
+            doubt(spaces, entry->pointer);
+    }
+}
+
+void spaces_advance(struct spaces *spaces, uint64_t time)
+{
+    if (time > spaces->news_until)
+        spaces_fetch_news(spaces);
+    while (spaces->applied < spaces->news.len && spaces->news.items[spaces->applied].time <= time)
+        apply(spaces, &spaces->news.items[spaces->applied++]);
+}
+
+static bool runs_another_program(pid_t tid, uint64_t start_stack)
+{
+    AUTO_FREE char *text = start_stack ? read_small_file("/proc/%d/stat", tid) : NULL;
+    const char *at = text ? strrchr(text, ')') : NULL;
+
+    for (int field = 2; at && field < START_STACK_FIELD; field++)
+        at = strchr(at + 1, ' ');
+    return at && strtoull(at, NULL, 10) != start_stack;
+}
+
+/* /proc shows the present, so what has been mapped since the time that we are at must go. */
+static void undo_later_news(struct spaces *spaces, struct space *space)
+{
+    spaces_fetch_news(spaces);
+    vec_each (news, &spaces->news) {
+        if (news->pid == space->pid && news->kind == NEWS_CODE)
+            clear_range(space, news->code.start, news->code.end);
+        else if (news->pid == space->pid && news->kind == NEWS_EXEC)
+            space->regions.len = 0;
+    }
+}
+
+static void read_from_proc(struct spaces *spaces, struct space *space, uint64_t start_stack)
+{
+    __attribute__((cleanup(mapping_vec_free))) mapping_vec mappings = {0};
+    AUTO(error) error = process_mappings((pid_t)space->pid, &mappings);
+
+    space->read_at = spaces->news_until;
+    if (error || !mappings.len)
+        return;
+    doubt(spaces, space);
+    if (runs_another_program(mappings.items[0].tid, start_stack))
+        return;
+    vec_each (mapping, &mappings)
+        if (mapping->executable)
+            vec_push(&space->regions,
+                     {{mapping->start, mapping->end, mapping->offset, mapping->device,
+                       mapping->inode, .path = keep_path(spaces, mapping->path)}});
+    undo_later_news(spaces, space);
+    space->known = true;
+}
+
+struct space *spaces_get(struct spaces *spaces, uint32_t pid, uint64_t start_stack)
+{
+    struct space *space = map_get(&spaces->by_pid, pid);
+
+    if (!space)
+        space = create(spaces, pid);
+    if ((!space->known || spaces->without_news) &&
+        (!space->read_at || spaces->news_until - space->read_at > REREAD_NS))
+        read_from_proc(spaces, space, start_stack);
+    return space;
+}
+
+/* A mapping begins at a page, which may be before its segment, or even in the one before that. */
+static bool find_bias(struct region *region)
+{
+    const struct mapped_code *code = &region->code;
+    struct object *object = region->binary->object;
+
+    for (uint64_t at = 0; at < code->end - code->start; at += at < PAGE_BYTES ? 4 : PAGE_BYTES) {
+        uint64_t address;
+
+        if (object_address_of(object, code->offset + at, &address) &&
+            object_is_code(object, address)) {
+            region->bias = code->start + at - address;
+            return true;
+        }
+    }
+    return false;
+}
+
+static const struct region *opened(struct spaces *spaces, struct region *region, pid_t tid)
+{
+    if (!region->tried) {
+        region->tried = true;
+        region->binary = binaries_open(&spaces->binaries, &region->code, tid, &region->lost);
+        if (region->binary && !find_bias(region))
+            region->binary = NULL;
+    }
+    return region;
+}
+
+const struct region *spaces_region_before(struct spaces *spaces, struct space *space,
+                                          uint64_t address, uint64_t reach, pid_t tid)
+{
+    size_t count = count_up_to(space, address);
+    struct region *region = count ? &space->regions.items[count - 1] : NULL;
+
+    return region && address < region->code.end + reach ? opened(spaces, region, tid) : NULL;
+}
+
+const char *spaces_jit_name(struct spaces *spaces, struct space *space, uint64_t address,
+                            uint64_t time)
+{
+    if (time > space->jit_read_at && !space->jit_refused) {
+        space->jit_read_at = kernel_now(spaces->kernel);
+
+        AUTO(error) error = space->jit ? NULL : perf_map_open((pid_t)space->pid, &space->jit);
+
+        if (error)
+            warn_user(spaces->binaries.warnings, "%s", error->message);
+        space->jit_refused = error != NULL;
+        if (space->jit)
+            perf_map_update(space->jit);
+    }
+    return space->jit ? perf_map_name(space->jit, address) : NULL;
+}
+
+void spaces_sweep(struct spaces *spaces, const struct map *pids)
+{
+    vec_each (binary, &spaces->binaries.all)
+        (*binary)->in_use = false;
+    map_each (entry, &spaces->by_pid) {
+        struct space *space = entry->pointer;
+        bool outside = !map_find(pids, space->pid);
+
+        if (outside && space->outside)
+            spaces_forget(spaces, space->pid);
+        space->outside = outside;
+        vec_each (region, &space->regions)
+            if (region->binary)
+                region->binary->in_use = true;
+    }
+}

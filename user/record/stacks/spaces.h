@@ -1,0 +1,75 @@
+/* What code each process had where, at the time that the recording has come to. */
+#pragma once
+
+#include "base/intern.h"
+#include "record/kernel.h"
+#include "record/stacks/binaries.h"
+#include "symbols/perf_map.h"
+
+struct region {
+    struct mapped_code code;
+    struct binary *binary;
+    uint64_t bias; /* what the process adds to the binary's addresses */
+    bool tried;
+    bool lost; /* its file is missing or changed */
+};
+
+/* One program of one process. */
+struct space {
+    uint32_t pid;
+    uint32_t version; /* changes with the regions; no other space has the same */
+    VEC(struct region) regions;
+    bool known;       /* the regions are whole, from its birth or from /proc */
+    uint64_t read_at; /* when /proc was last asked */
+    struct perf_map *jit;
+    uint64_t jit_read_at;
+    bool jit_refused;
+    bool outside;       /* the target, at the last sweep */
+    struct map futexes; /* those that have been looked up */
+};
+
+/* Only the first three need values at first. */
+struct spaces {
+    struct kernel *kernel;
+    struct perf_events *events;
+    struct binaries binaries;
+    bool without_news; /* the kernel does not tell us of every mapping */
+
+    struct map by_pid;
+    struct intern_table paths;
+    VEC(struct news) news; /* in order of time, from `applied` on */
+    size_t applied;
+    uint64_t news_until;
+    uint32_t last_version;
+};
+
+void spaces_free(struct spaces *spaces);
+
+/* Empties the kernel's buffers. */
+void spaces_fetch_news(struct spaces *spaces);
+/* Applies what happened up to this kernel time. It may free any space. */
+void spaces_advance(struct spaces *spaces, uint64_t time);
+void spaces_forget(struct spaces *spaces, uint32_t pid);
+
+/*
+ * The space of `pid`, read from /proc if need be. A `start_stack` other than 0 guards against
+ * reading a later program's.
+ */
+struct space *spaces_get(struct spaces *spaces, uint32_t pid, uint64_t start_stack);
+
+/*
+ * The region that holds `address`, or ends less than `reach` before it, with its file opened
+ * through the thread `tid`; or NULL.
+ */
+const struct region *spaces_region_before(struct spaces *spaces, struct space *space,
+                                          uint64_t address, uint64_t reach, pid_t tid);
+
+/* What a JIT compiler calls the code at `address`, or NULL. */
+const char *spaces_jit_name(struct spaces *spaces, struct space *space, uint64_t address,
+                            uint64_t time);
+
+/*
+ * Forgets the processes that were not among the keys of `pids` at this call or the last, and marks
+ * the binaries of the rest as `in_use`.
+ */
+void spaces_sweep(struct spaces *spaces, const struct map *pids);

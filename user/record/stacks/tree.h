@@ -1,0 +1,44 @@
+/* Numbers stacks: one number for each chain of addresses in binaries, whichever process ran it. */
+#pragma once
+
+#include "record/stacks/namer.h"
+#include "record/stacks/spaces.h"
+#include "symbols/kallsyms.h"
+#include "symbols/unwind.h"
+
+/* Only the first three need values at first, and `kallsyms` may be NULL. */
+struct tree {
+    struct spaces *spaces;
+    struct namer *namer;
+    struct kallsyms *kallsyms;
+
+    struct map stacks; /* (caller, location): the stack */
+    struct intern_table texts;
+    struct map named; /* (function, object) in `texts`: the location */
+    uint32_t last_location;
+};
+
+void tree_free(struct tree *tree);
+
+/* A thread at some moment. */
+struct viewpoint {
+    struct space *space;
+    pid_t tid;
+    uint64_t vdso;
+    uint64_t time; /* the kernel's */
+};
+
+/* A stack as addresses, innermost first. */
+struct raw_stack {
+    const uint64_t *user;
+    const uint64_t *kernel;
+    uint32_t user_count;
+    uint32_t kernel_count;
+    uint8_t flags; /* enum raw_copy_flags */
+    bool complete;
+};
+
+struct unwind_code tree_locate(struct tree *tree, const struct viewpoint *view, uint64_t address);
+uint32_t tree_stack(struct tree *tree, const struct viewpoint *view, const struct raw_stack *stack);
+/* The stack that has nothing but "[truncated]". */
+uint32_t tree_truncated(struct tree *tree);
