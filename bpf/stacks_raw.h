@@ -70,8 +70,8 @@ struct raw_stack_copy {
     __u32 ticket;
     __u32 kernel_frames;
     __u64 registers[17]; /* as DWARF numbers them */
-    __u64 bottom; /* the address of the page with index 0 */
-    __u64 pages;  /* how many should have come */
+    __u64 bottom;        /* the address of the page with index 0 */
+    __u64 pages;         /* how many should have come */
     __u64 vdso;
     __u64 start_stack; /* tells one program of a process from the next */
     __u64 probe_page;  /* where the kernel keeps its trampoline and steps probed instructions */

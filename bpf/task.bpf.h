@@ -91,7 +91,7 @@ static __always_inline void read_wait(struct task_struct *task, struct raw_wait 
 
 /* The task's cgroup in a hierarchy (0 is v2). Its links cover v1 hierarchies without controllers
  * too. */
-static __noinline struct cgroup *task_cgroup(struct task_struct *task, int hierarchy)
+static inline __noinline struct cgroup *task_cgroup(struct task_struct *task, int hierarchy)
 {
     struct list_head *head = (void *)((char *)BPF_CORE_READ(task, cgroups) +
                                       bpf_core_field_offset(struct css_set, cgrp_links));
@@ -109,7 +109,7 @@ static __noinline struct cgroup *task_cgroup(struct task_struct *task, int hiera
     return NULL;
 }
 
-static __noinline bool cgroup_is_within(struct cgroup *cgroup, __u64 ancestor_id)
+static inline __noinline bool cgroup_is_within(struct cgroup *cgroup, __u64 ancestor_id)
 {
     for (int i = 0; i < MAX_CGROUP_DEPTH && cgroup; i++) {
         if (BPF_CORE_READ(cgroup, kn, id) == ancestor_id)

@@ -80,10 +80,19 @@ static struct error *option_ring_size(const char *text, void *field)
     return NULL;
 }
 
+static struct error *option_frequency(const char *text, void *field)
+{
+    return parse_count(text, 1, MAX_SAMPLE_FREQUENCY, field);
+}
+
 const struct cli_option collection_option_table[] = {
     {"buffer", 0, "SIZE", "the size of each ring buffer, such as 64M; raise it if events are lost",
      option_ring_size, offsetof(struct collection_options, ring_bytes)},
+    {"frequency", 0, "HZ", "stack samples for each second that a thread runs (199)",
+     option_frequency, offsetof(struct collection_options, stacks.frequency)},
+    {"kernel-stacks", 0, NULL, "add the kernel's frames to call stacks", option_flag,
+     offsetof(struct collection_options, stacks.kernel)},
     {"no-stacks", 0, NULL, "leave out call stacks", option_flag,
-     offsetof(struct collection_options, no_stacks)},
+     offsetof(struct collection_options, stacks.off)},
     {0},
 };

@@ -11,7 +11,7 @@ void probe_options_free(struct probe_options *options);
 
 struct collection_options {
     uint64_t ring_bytes;
-    bool no_stacks;
+    struct stack_options stacks;
 };
 
 extern const struct cli_option collection_option_table[];

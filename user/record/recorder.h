@@ -7,6 +7,10 @@
 #include "record/target.h"
 #include "trace/event.h"
 
+enum {
+    MAX_SAMPLE_FREQUENCY = 10000
+};
+
 /* Zeroed, it is the default: user stacks, sampled at the usual rate. */
 struct stack_options {
     bool off;

@@ -59,8 +59,8 @@ static bool read_frame_address(Dwarf_Frame *frame, struct cfi_formula *formula)
     if (dwarf_frame_cfa(frame, &ops, &count) != 0 || !count || count > UINT16_MAX)
         return false;
     if (count == 1 && ops->atom == DW_OP_bregx) {
-        *formula = (struct cfi_formula){.base = (uint8_t)ops->number,
-                                        .offset = (int32_t)ops->number2};
+        *formula =
+            (struct cfi_formula){.base = (uint8_t)ops->number, .offset = (int32_t)ops->number2};
         return ops->number < CFI_REGISTERS;
     }
     *formula = (struct cfi_formula){ops, .count = (uint16_t)count};
@@ -77,8 +77,8 @@ static bool read_saved(Dwarf_Frame *frame, uint8_t number, struct cfi_saved *sav
     if (dwarf_frame_register(frame, number, simple, &ops, &count) != 0 || !count ||
         count > UINT16_MAX)
         return false;
-    *saved = (struct cfi_saved){.number = number,
-                                .is_value = ops[count - 1].atom == DW_OP_stack_value};
+    *saved =
+        (struct cfi_saved){.number = number, .is_value = ops[count - 1].atom == DW_OP_stack_value};
     count -= saved->is_value;
     if (ops != simple) {
         saved->formula = (struct cfi_formula){ops, .count = (uint16_t)count};

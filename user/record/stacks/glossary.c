@@ -69,7 +69,8 @@ static void add_frame(struct glossary *glossary, const char *function,
     vec_push(&glossary->chains, id);
 }
 
-PRINTF(3, 4) static void tell_once(struct glossary *glossary, uint32_t type, const char *format, ...)
+PRINTF(3, 4)
+static void tell_once(struct glossary *glossary, uint32_t type, const char *format, ...)
 {
     size_t known = glossary->told.strings.len;
     va_list arguments;

@@ -71,8 +71,8 @@ static void free_stacks(void *self)
 
 static void watch(struct stacks *stacks, pid_t tid)
 {
-    AUTO(error) error =
-        stacks->spaces.without_news ? NULL : perf_events_watch(stacks->spaces.events, tid);
+    AUTO(error)
+    error = stacks->spaces.without_news ? NULL : perf_events_watch(stacks->spaces.events, tid);
 
     if (!error)
         return;
