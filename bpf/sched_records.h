@@ -38,9 +38,10 @@ enum raw_task_state {
 
 enum raw_wait_flags {
     RAW_WAIT_IO = 1,
-    RAW_WAIT_KERNEL = 2,        /* a thread with no user side, so with no system call */
-    RAW_WAIT_COMPAT = 4,        /* a 32-bit system call, numbered by another table */
-    RAW_WAIT_HAS_ARGUMENT4 = 8, /* for a futex, the timeout */
+    RAW_WAIT_KERNEL = 2,          /* a thread with no user side, so with no system call */
+    RAW_WAIT_COMPAT = 4,          /* a 32-bit system call, numbered by another table */
+    RAW_WAIT_HAS_ARGUMENT4 = 8,   /* for a futex, the timeout */
+    RAW_WAIT_ARGUMENT3_IS_2 = 16, /* for a futex, the value that it waits on */
 };
 
 /* What a task that is off its CPU was doing. */

@@ -83,6 +83,8 @@ static __always_inline void read_wait(struct task_struct *task, struct raw_wait 
     wait->syscall = (__s16)regs->orig_ax;
     wait->argument1 = regs->di;
     wait->argument2 = regs->si;
+    if ((__u32)regs->dx == 2)
+        wait->flags |= RAW_WAIT_ARGUMENT3_IS_2;
     if (regs->r10)
         wait->flags |= RAW_WAIT_HAS_ARGUMENT4;
     if (task->thread_info.status & X86_STATUS_COMPAT)

@@ -27,7 +27,8 @@ void reading_free(struct reading *reading)
     free(reading);
 }
 
-static struct error *run_model(struct reading *reading, const struct model_observer *observer)
+static struct error *run_model(struct reading *reading, uint64_t from, uint64_t to,
+                               const struct model_observer *observer)
 {
     model_free(reading->model);
     reading->model = model_new();
@@ -36,17 +37,17 @@ static struct error *run_model(struct reading *reading, const struct model_obser
 
     model_observe(reading->model, observer);
 
-    struct error *error =
-        trace_reader_events(reading->reader, reading->scope.from, reading->scope.to, &sink);
+    struct error *error = trace_reader_events(reading->reader, from, to, &sink);
 
     /* Also after a failure, so that the observer releases its tags. */
-    model_finish(reading->model, reading->scope.to);
+    model_finish(reading->model, to);
     return error;
 }
 
-struct error *reading_walk(struct reading *reading, const struct model_observer *observer)
+static struct error *walk(struct reading *reading, uint64_t from, uint64_t to,
+                          const struct model_observer *observer)
 {
-    TRY(run_model(reading, observer));
+    TRY(run_model(reading, from, to, observer));
 
     uint64_t lost = reading_lost_events(reading);
 
@@ -63,6 +64,16 @@ struct error *reading_walk(struct reading *reading, const struct model_observer 
                   limit);
     reading->warned_of_limit |= limit != NULL;
     return NULL;
+}
+
+struct error *reading_walk(struct reading *reading, const struct model_observer *observer)
+{
+    return walk(reading, reading->scope.from, reading->scope.to, observer);
+}
+
+struct error *reading_walk_whole(struct reading *reading, const struct model_observer *observer)
+{
+    return walk(reading, 0, reading->scope.trace_end, observer);
 }
 
 uint32_t reading_cpus(const struct reading *reading)
@@ -232,9 +243,10 @@ static struct error *choose_phases(struct reading *reading, const string_vec *pa
         if (!match_phases(&reading->catalogue, *pattern, false, &search.phases) &&
             !match_phases(&reading->catalogue, *pattern, true, &search.phases))
             return no_such_phase(&reading->catalogue, *pattern);
-    TRY(run_model(reading, &(struct model_observer){.context = &search,
-                                                    .phase_opened = window_opened,
-                                                    .phase_closed = window_closed}));
+    TRY(run_model(reading, reading->scope.from, reading->scope.to,
+                  &(struct model_observer){.context = &search,
+                                           .phase_opened = window_opened,
+                                           .phase_closed = window_closed}));
     if (!search.found.windows.len)
         return error_new("'%s' was never open from %s to %s; 'phasescope timeline' shows when each "
                          "phase was",

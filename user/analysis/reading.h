@@ -39,6 +39,9 @@ DEFINE_AUTO(reading)
  */
 struct error *reading_walk(struct reading *reading, const struct model_observer *observer);
 
+/* The same over the whole trace. */
+struct error *reading_walk_whole(struct reading *reading, const struct model_observer *observer);
+
 /* After a walk: how many CPUs the target may use, and how many events the whole trace lost. */
 uint32_t reading_cpus(const struct reading *reading);
 uint64_t reading_lost_events(const struct reading *reading);

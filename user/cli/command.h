@@ -66,10 +66,11 @@ extern const struct warnings print_warnings;
 /* Prints and frees `error`, and returns its exit status; STATUS_OK for NULL. */
 int conclude(struct error *error);
 
-extern const struct command record_command __attribute__((weak));
-extern const struct command summary_command __attribute__((weak));
-extern const struct command timeline_command __attribute__((weak));
-extern const struct command hotspots_command __attribute__((weak));
-extern const struct command export_command __attribute__((weak));
-extern const struct command functions_command __attribute__((weak));
-extern const struct command doctor_command __attribute__((weak));
+extern const struct command record_command;
+extern const struct command summary_command;
+extern const struct command timeline_command;
+extern const struct command hotspots_command;
+extern const struct command explain_command;
+extern const struct command export_command;
+extern const struct command functions_command;
+extern const struct command doctor_command;

@@ -8,8 +8,8 @@
 #include "cli/command.h"
 
 static const struct command *const commands[] = {
-    &record_command, &summary_command,   &timeline_command, &hotspots_command,
-    &export_command, &functions_command, &doctor_command,
+    &record_command,   &summary_command, &timeline_command,  &explain_command,
+    &hotspots_command, &export_command,  &functions_command, &doctor_command,
 };
 
 static void print_commands(FILE *out)
@@ -19,8 +19,7 @@ static void print_commands(FILE *out)
           "Commands:\n",
           out);
     for (size_t i = 0; i < ARRAY_LEN(commands); i++)
-        if (commands[i])
-            fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
+        fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\nStart with:  sudo phasescope record -- COMMAND\n"
           "'phasescope COMMAND --help' lists a command's options.\n",
           out);
@@ -43,7 +42,7 @@ static int dispatch(int argc, char **argv)
     char *name = argv[help ? 1 : 0];
 
     for (size_t i = 0; i < ARRAY_LEN(commands); i++) {
-        if (commands[i] && strcmp(name, commands[i]->name) == 0)
+        if (strcmp(name, commands[i]->name) == 0)
             return help ? commands[i]->run(2, (char *[]){name, "--help", NULL})
                         : commands[i]->run(argc, argv);
     }

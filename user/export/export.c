@@ -23,7 +23,7 @@ struct wait_words {
 
 static const char *futex_operation(uint16_t detail)
 {
-    switch (detail & ~WAIT_TIMED & FUTEX_CMD_MASK) {
+    switch (detail & ~(WAIT_TIMED | WAIT_ON_TWO) & FUTEX_CMD_MASK) {
     case FUTEX_WAIT:
         return "wait";
     case FUTEX_WAIT_BITSET:

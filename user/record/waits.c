@@ -178,6 +178,8 @@ struct stored_wait wait_classify(const struct raw_wait *wait)
         stored.detail = wait->argument2 & (FUTEX_PRIVATE_FLAG - 1);
         if (wait->flags & RAW_WAIT_HAS_ARGUMENT4)
             stored.detail |= WAIT_TIMED;
+        if (wait->flags & RAW_WAIT_ARGUMENT3_IS_2)
+            stored.detail |= WAIT_ON_TWO;
     } else if (stored.kind == WAIT_READ || stored.kind == WAIT_WRITE) {
         stored.object = (uint32_t)wait->argument1;
     }

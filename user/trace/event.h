@@ -105,6 +105,8 @@ enum wait_kind {
 
 /* In a futex wait's detail: it has a timeout. */
 #define WAIT_TIMED 0x8000
+/* And: it waits while the word is 2, which is how a contended mutex looks. */
+#define WAIT_ON_TWO 0x4000
 
 enum waker_kind {
     WAKER_NONE,   /* not seen, or the wait has not ended */
@@ -136,6 +138,7 @@ enum frame_flags {
     FRAME_KERNEL = 2,
     FRAME_UNNAMED = 4,   /* its name is FILE+OFFSET of the function's start, or "[unknown]" */
     FRAME_TRUNCATED = 8, /* "[truncated]": it stands for the callers that could not be found */
+    FRAME_SPINS = 16,    /* a sample's innermost: it is in a short loop that only waits */
 };
 
 struct stored_wait {

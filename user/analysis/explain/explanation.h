@@ -1,0 +1,44 @@
+/* Where every CPU-nanosecond of a scope went, and what to do about it. docs/explain.md has the
+ * rules. */
+#pragma once
+
+#include "analysis/explain/finding.h"
+#include "analysis/explain/path.h"
+
+/* `ns` adds up to exactly `wall_ns` times the CPUs. */
+struct account {
+    uint64_t wall_ns;
+    uint64_t ns[ACCOUNT_CAUSES];
+};
+
+struct explanation {
+    struct run *run;
+    struct clues clues;
+    struct path path;
+
+    struct account account;
+    VEC(struct account) phases; /* by phase: while any instance of it was open */
+    uint64_t queued_ns;         /* thread time spent runnable, with a CPU idle or not */
+    finding_vec findings;       /* largest first */
+    bool uncertain;             /* the unknown time is enough to change the first finding */
+
+    /* The critical path's time. The last three are tallies. */
+    uint64_t path_ns[ACCOUNT_CAUSES]; /* running, cpu_wait, or what its thread was blocked on */
+    struct map path_threads;
+    struct map path_phases;
+    struct map path_stacks; /* from samples while it ran, and from its waits */
+};
+
+/* Borrows `reading`. */
+struct error *explain(struct reading *reading, enum shape shape, struct explanation **out);
+void explanation_free(struct explanation *explanation);
+DEFINE_AUTO(explanation)
+
+/* A server's requests in the scope, by their numbers, the slowest first. The caller frees them. */
+share_vec requests_by_duration(const struct explanation *explanation);
+/* Adds what the request's own path did to `ns`, as in `path_ns`. */
+void request_times(const struct explanation *explanation, const struct request *request,
+                   uint64_t *ns);
+
+/* ranking.c: makes the findings from a ledger's entries, and empties those. */
+void findings_rank(struct explanation *explanation, finding_vec *entries);

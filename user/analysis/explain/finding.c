@@ -1,0 +1,93 @@
+#include "analysis/explain/finding.h"
+
+void finding_charge(struct finding *finding, struct moment moment, uint64_t saving)
+{
+    struct moment *latest = &finding->latest;
+
+    finding->lost_ns += moment.lost;
+    finding->saving_ns += saving;
+    /* A moment goes on across breaks that are short beside it. */
+    if (latest->lost && moment.start <= latest->end + (latest->end - latest->start) / 8) {
+        latest->start = min_u64(latest->start, moment.start);
+        latest->end = max_u64(latest->end, moment.end);
+        latest->lost += moment.lost;
+    } else {
+        *latest = moment;
+    }
+    if (latest->lost > finding->worst.lost)
+        finding->worst = *latest;
+}
+
+void finding_absorb(struct finding *finding, struct finding *from)
+{
+    finding->lost_ns += from->lost_ns;
+    finding->saving_ns += from->saving_ns;
+    finding->duration_ns += from->duration_ns;
+    finding->busy_ns += from->busy_ns;
+    tally_merge(&finding->phases, &from->phases);
+    tally_merge(&finding->threads, &from->threads);
+    tally_merge(&finding->stacks, &from->stacks);
+    tally_merge(&finding->others, &from->others);
+    tally_merge(&finding->other_stacks, &from->other_stacks);
+    tally_merge(&finding->sites, &from->sites);
+    if (from->worst.lost > finding->worst.lost)
+        finding->worst = from->worst;
+    finding_free(from);
+}
+
+void finding_free(struct finding *finding)
+{
+    map_free(&finding->phases);
+    map_free(&finding->threads);
+    map_free(&finding->stacks);
+    map_free(&finding->others);
+    map_free(&finding->other_stacks);
+    map_free(&finding->sites);
+    *finding = (struct finding){0};
+}
+
+const char *finding_variable(const struct finding *finding, const struct run *run)
+{
+    if (!finding->sites.len)
+        return NULL;
+
+    const struct wait_site *site = &run->sites.items[tally_top(&finding->sites, 0)];
+
+    return site->wait.kind == WAIT_FUTEX
+               ? catalogue_variable(&run->reading->catalogue, site->pid, site->wait.object)
+               : NULL;
+}
+
+static int compare_culprits(const void *left, const void *right)
+{
+    const struct culprit *a = left;
+    const struct culprit *b = right;
+
+    return a->amount != b->amount ? COMPARE(b->amount, a->amount)
+                                  : COMPARE(a->function, b->function);
+}
+
+culprit_vec culprits_of(const struct map *stacks, struct clues *clues)
+{
+    AUTO_VEC share_vec ranking = tally_ranking(stacks);
+    culprit_vec culprits = {0};
+    struct map places = {0};
+
+    vec_each (share, &ranking) {
+        uint32_t function = clue_of(clues, (uint32_t)share->key).function;
+
+        if (!function)
+            continue;
+
+        struct map_entry *place = map_put(&places, function);
+
+        if (!place->number) {
+            vec_push(&culprits, {function, (uint32_t)share->key});
+            place->number = culprits.len;
+        }
+        vec_at(&culprits, place->number - 1)->amount += share->amount;
+    }
+    map_free(&places);
+    vec_sort(&culprits, compare_culprits);
+    return culprits;
+}

@@ -1,0 +1,68 @@
+/* Lost CPU time with one cause in one piece of code. */
+#pragma once
+
+#include "analysis/explain/cause.h"
+#include "analysis/explain/clues.h"
+#include "analysis/explain/run.h"
+#include "analysis/explain/tally.h"
+
+enum finding_kind {
+    KIND_PLAIN,
+    KIND_NEIGHBOUR, /* cpu_wait: other processes had the CPUs */
+    KIND_PINNING,
+    KIND_QUOTA,
+    KIND_SCHEDULER, /* cpu_wait: none of those */
+    KIND_PIPELINE,  /* imbalance: the others wait at pipes */
+    KIND_TURNS,     /* lock: no mutex, but the threads never run together */
+    KIND_GIL,
+    KIND_SCATTERED, /* what was too small for a finding in each place, but not in all */
+    FINDING_KINDS,
+};
+
+struct moment {
+    uint64_t start;
+    uint64_t end;
+    uint64_t lost;
+};
+
+/* Each map is a tally, weighted by lost time. */
+struct finding {
+    enum cause cause;
+    enum finding_kind kind;
+    uint64_t lost_ns;
+    uint64_t saving_ns;    /* of wall time, before any bound */
+    uint64_t best_wall_ns; /* with the bounds */
+    uint64_t duration_ns;  /* how long it lasted: for waits in line, summed over threads */
+    uint64_t busy_ns;      /* serial and imbalance: the target's CPU time meanwhile */
+    struct map phases;
+    struct map threads;      /* tracks: those that wait; for serial and imbalance, that work */
+    struct map stacks;       /* the code to blame */
+    struct map others;       /* tracks: the lock's holders, the neighbours, or the wakers */
+    struct map other_stacks; /* where the lock was released, or what ran beside the spinning */
+    struct map sites;
+    struct moment worst;
+    struct moment latest;
+};
+
+typedef VEC(struct finding) finding_vec;
+
+/* Adds lost time between two times. */
+void finding_charge(struct finding *finding, struct moment moment, uint64_t saving);
+/* Empties `from`. */
+void finding_absorb(struct finding *finding, struct finding *from);
+void finding_free(struct finding *finding);
+
+/* The variable that the finding's costliest futex is in, or NULL. */
+const char *finding_variable(const struct finding *finding, const struct run *run);
+
+/* A tally of stacks by their function to blame, largest first: `stack` is each one's heaviest. */
+struct culprit {
+    uint32_t function;
+    uint32_t stack;
+    uint64_t amount;
+};
+
+typedef VEC(struct culprit) culprit_vec;
+
+/* The caller frees it. */
+culprit_vec culprits_of(const struct map *stacks, struct clues *clues);

@@ -1,0 +1,151 @@
+/*
+ * One futex call serves mutexes, conditions and barriers alike, so each address is judged on all
+ * its waits: by their stacks, by the value waited on, and by whether its waiters take turns.
+ */
+#include "analysis/explain/locks.h"
+
+#include <linux/futex.h>
+
+enum {
+    /* A barrier's counter passes through 2 once; a mutex is 2 whenever it has waiters. */
+    WAITS_TO_TRUST_VALUE = 4,
+    HANDOVERS_TO_TAKE_TURNS = 4,
+    /* Threads take turns if a waker goes on for less than this part of what it did before. */
+    TURN_OVERLAP_DIVISOR = 5,
+    STRETCHES_TO_FOLLOW = 8,
+};
+
+struct votes {
+    uint64_t lock;
+    uint64_t work;
+    struct turns *turns;
+};
+
+/* A condition variable of glibc waits on two neighbouring words in turn, so they share one. */
+struct turns {
+    uint32_t first_waiter;
+    bool several_waiters;
+    uint64_t handovers;
+    uint64_t returns; /* those after which the waker itself came to wait here */
+    uint64_t worked;  /* by wakers, since they last waited here */
+    uint64_t overlap; /* by wakers, until they next did */
+};
+
+typedef VEC(struct votes) votes_vec;
+
+static struct turns *turns_for(struct map *words, const struct wait_site *site)
+{
+    uint64_t key[] = {site->pid, site->wait.object & ~(uint64_t)7};
+    struct map_entry *entry = map_put(words, hash_bytes(key, sizeof(key)));
+
+    if (!entry->pointer) {
+        entry->pointer = xcalloc(1, sizeof(struct turns));
+        ((struct turns *)entry->pointer)->first_waiter = NO_TRACK;
+    }
+    return entry->pointer;
+}
+
+static bool waits_here(const struct stretch *stretch, const votes_vec *votes,
+                       const struct turns *turns)
+{
+    return stretch->state == STATE_BLOCKED && votes->items[stretch->site].turns == turns;
+}
+
+/* Adds up how long the waker ran on each side of `time`, as far as its own waits here. */
+static void follow_waker(struct track *waker, uint64_t time, const votes_vec *votes,
+                         struct turns *turns)
+{
+    size_t first = track_find(waker, time);
+
+    for (size_t i = first; i < waker->stretches.len && i < first + STRETCHES_TO_FOLLOW; i++) {
+        const struct stretch *stretch = &waker->stretches.items[i];
+
+        if (waits_here(stretch, votes, turns)) {
+            turns->returns++;
+            break;
+        }
+        if (stretch->state == STATE_RUNNING && stretch_end(waker, i) > time)
+            turns->overlap += stretch_end(waker, i) - max_u64(stretch->start, time);
+    }
+    for (size_t i = first + 1; i-- > 0 && first - i < STRETCHES_TO_FOLLOW;) {
+        const struct stretch *stretch = &waker->stretches.items[i];
+
+        if (stretch->start >= time)
+            continue;
+        if (waits_here(stretch, votes, turns))
+            break;
+        if (stretch->state == STATE_RUNNING)
+            turns->worked += min_u64(stretch_end(waker, i), time) - stretch->start;
+    }
+}
+
+static void examine(struct run *run, struct clues *clues, const struct track *track, size_t index,
+                    votes_vec *votes)
+{
+    const struct stretch *wait = &track->stretches.items[index];
+    struct votes *vote = &votes->items[wait->site];
+    struct turns *turns = vote->turns;
+
+    if (!turns)
+        return;
+    if (wait->stack) {
+        enum waiting waiting = clue_of(clues, wait->stack).waiting;
+
+        vote->lock += waiting == WAITING_FOR_LOCK;
+        vote->work += waiting == WAITING_FOR_WORK;
+    }
+    if (turns->first_waiter == NO_TRACK)
+        turns->first_waiter = track_number(run, track);
+    turns->several_waiters |= turns->first_waiter != track_number(run, track);
+    if (stretch_waker(run, wait) != NO_TRACK) {
+        turns->handovers++;
+        follow_waker(&run->tracks.items[wait->waker], stretch_end(track, index), votes, turns);
+    }
+}
+
+static bool is_mutex(const struct wait_site *site, const struct votes *vote)
+{
+    unsigned operation = site->wait.detail & ~WAIT_TIMED;
+    bool on_two = site->waits_on_two * 10 >= site->waits * 9;
+
+    if (operation == FUTEX_LOCK_PI || operation == FUTEX_LOCK_PI2 ||
+        (on_two && site->waits >= WAITS_TO_TRUST_VALUE))
+        return true;
+    return vote->lock || vote->work ? vote->lock > vote->work : on_two;
+}
+
+static bool take_turns(const struct turns *turns)
+{
+    return turns->several_waiters && turns->handovers >= HANDOVERS_TO_TAKE_TURNS &&
+           turns->returns * 2 >= turns->handovers &&
+           turns->overlap < turns->worked / TURN_OVERLAP_DIVISOR;
+}
+
+void locks_find(struct run *run, struct clues *clues)
+{
+    AUTO_VEC votes_vec votes = {0};
+    struct map words = {0};
+
+    vec_each (site, &run->sites)
+        vec_push(&votes, {.turns = site->wait.kind == WAIT_FUTEX ? turns_for(&words, site) : NULL});
+    vec_each (track, &run->tracks)
+        for (size_t i = 0; words.len && i < track->stretches.len; i++)
+            if (track->stretches.items[i].state == STATE_BLOCKED)
+                examine(run, clues, track, i, &votes);
+
+    for (size_t i = 0; i < votes.len; i++) {
+        struct wait_site *site = &run->sites.items[i];
+        const struct votes *vote = &votes.items[i];
+        enum wait_kind kind = site->wait.kind;
+
+        if (vote->turns) {
+            site->takes_turns = !is_mutex(site, vote) && take_turns(vote->turns);
+            site->is_lock = site->takes_turns || is_mutex(site, vote);
+        } else {
+            site->is_lock = kind == WAIT_LOCK || kind == WAIT_KERNEL || kind == WAIT_FAULT;
+        }
+    }
+    map_each (entry, &words)
+        free(entry->pointer);
+    map_free(&words);
+}

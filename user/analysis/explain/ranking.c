@@ -1,0 +1,184 @@
+/* From the ledger's many entries to a few findings: grouped by code, bounded, and ranked. */
+#include "analysis/explain/explanation.h"
+
+enum {
+    /* A finding costs at least this part of the capacity, or could save it of the run time. */
+    NOTABLE_DIVISOR = 20,
+    /* There are too many threads if this many queue, on average, for every hundred CPUs. */
+    CROWDED_PERCENT = 75,
+};
+
+static bool is_about_waits(const struct finding *entry)
+{
+    return entry->sites.len && entry->cause != CAUSE_CPU_WAIT;
+}
+
+static uint32_t function_of(struct explanation *explanation, const struct finding *entry)
+{
+    return clue_of(&explanation->clues, (uint32_t)tally_top(&entry->stacks, 0)).function;
+}
+
+static int compare_findings(const void *left, const void *right)
+{
+    const struct finding *a = left;
+    const struct finding *b = right;
+
+    return a->lost_ns != b->lost_ns ? COMPARE(b->lost_ns, a->lost_ns) : COMPARE(a->cause, b->cause);
+}
+
+/* Entries with one key are one finding. `usual` has each site's costliest function. */
+static uint64_t group_key(struct explanation *explanation, const struct finding *entry,
+                          const struct map *usual)
+{
+    uint32_t site = (uint32_t)tally_top(&entry->sites, 0);
+    const struct wait_site *where = &explanation->run->sites.items[site];
+    const char *variable =
+        entry->cause == CAUSE_LOCK ? finding_variable(entry, explanation->run) : NULL;
+    const struct map_entry *usually = map_find(usual, map_pair(entry->cause, site));
+    uint32_t function = function_of(explanation, entry);
+    uint64_t key[] = {map_pair(entry->cause, entry->kind), 0, 0};
+
+    /* A lock is one finding wherever it is taken, and a wait without a stack joins its like. */
+    if (usually && (!function || entry->cause == CAUSE_LOCK))
+        function = (uint32_t)usually->number;
+    if (entry->kind == KIND_TURNS)
+        key[1] = map_pair(where->pid, (uint32_t)(where->wait.object / 8));
+    else if (variable)
+        key[1] = hash_bytes(variable, strlen(variable));
+    else if (function)
+        key[2] = function;
+    else
+        key[1] = entry->cause == CAUSE_LOCK ? site : where->wait.syscall;
+    return hash_bytes(key, sizeof(key));
+}
+
+static void group_waits(struct explanation *explanation, finding_vec *entries)
+{
+    struct map usual = {0};
+    struct map groups = {0};
+
+    vec_each (entry, entries) {
+        uint64_t key = map_pair(entry->cause, (uint32_t)tally_top(&entry->sites, 0));
+
+        if (is_about_waits(entry) && function_of(explanation, entry) && !map_find(&usual, key))
+            map_put(&usual, key)->number = function_of(explanation, entry);
+    }
+    vec_each (entry, entries) {
+        if (!is_about_waits(entry))
+            continue;
+
+        struct map_entry *group = map_put(&groups, group_key(explanation, entry, &usual));
+
+        if (group->pointer)
+            finding_absorb(group->pointer, entry);
+        else
+            group->pointer = entry;
+    }
+    map_free(&usual);
+    map_free(&groups);
+}
+
+static bool is_notable(const struct explanation *explanation, const struct finding *finding)
+{
+    uint64_t threshold = explanation->account.wall_ns / NOTABLE_DIVISOR;
+    bool has_path = explanation->path.shape != SHAPE_PATHLESS;
+
+    /* A server is judged by its time at work, which may be a small part of the run. */
+    if (explanation->path.shape == SHAPE_SERVER)
+        threshold = tally_total(&explanation->path_threads) / NOTABLE_DIVISOR;
+    return finding->lost_ns && (finding->lost_ns >= threshold * explanation->run->cpus ||
+                                (has_path && finding->saving_ns >= threshold));
+}
+
+static bool is_gil(struct explanation *explanation, const struct finding *finding)
+{
+    const char *variable = finding_variable(finding, explanation->run);
+
+    return finding->cause == CAUSE_LOCK &&
+           (variable ? strncmp(variable, "_PyRuntime", strlen("_PyRuntime")) == 0
+                     : finding->kind == KIND_TURNS &&
+                           clue_of(&explanation->clues, (uint32_t)tally_top(&finding->stacks, 0))
+                               .in_python);
+}
+
+/* No fix makes the work itself go away, or lifts a quota that it is not about. */
+static uint64_t best_wall(const struct explanation *explanation, const struct finding *finding)
+{
+    const struct run *run = explanation->run;
+    uint64_t wall = explanation->account.wall_ns;
+    uint64_t work = explanation->account.ns[CAUSE_RUNNING];
+    double cpus = run->cpus;
+
+    if (finding->cause == CAUSE_SPIN)
+        work -= min_u64(work, finding->lost_ns);
+    if (run->quota_cpus > 0 && run->quota_cpus < cpus && finding->kind != KIND_QUOTA)
+        cpus = run->quota_cpus;
+    return min_u64(
+        wall, max_u64(wall - min_u64(wall, finding->saving_ns), (uint64_t)((double)work / cpus)));
+}
+
+static void add_oversubscription(struct explanation *explanation)
+{
+    const struct run *run = explanation->run;
+    const struct scope *scope = &run->reading->scope;
+    const struct account *account = &explanation->account;
+    struct finding finding = {
+        .cause = CAUSE_OVERSUBSCRIPTION,
+        .duration_ns = explanation->queued_ns,
+        .busy_ns = account->ns[CAUSE_RUNNING],
+        .worst = {scope->from, scope->to},
+    };
+
+    if (explanation->queued_ns - account->ns[CAUSE_CPU_WAIT] <
+        account->wall_ns * run->cpus / 100 * CROWDED_PERCENT + 1)
+        return;
+    vec_each (track, &run->tracks)
+        for (size_t i = 0; i < track->stretches.len; i++)
+            if (track->stretches.items[i].state == STATE_RUNNABLE)
+                tally_add(
+                    &finding.threads, track_number(run, track),
+                    scope_overlap(scope, track->stretches.items[i].start, stretch_end(track, i)));
+    vec_push(&explanation->findings, finding);
+}
+
+static bool is_uncertain(const struct explanation *explanation)
+{
+    const finding_vec *findings = &explanation->findings;
+    uint64_t unknown = explanation->account.ns[CAUSE_UNKNOWN];
+    uint64_t first = findings->len ? findings->items[0].lost_ns : 0;
+    uint64_t second = findings->len > 1 ? findings->items[1].lost_ns : 0;
+    uint64_t notable = explanation->account.wall_ns / NOTABLE_DIVISOR * explanation->run->cpus;
+
+    return unknown > (first ? max_u64(first - second, notable / 5) : notable);
+}
+
+void findings_rank(struct explanation *explanation, finding_vec *entries)
+{
+    struct finding scattered[ALL_CAUSES] = {0};
+
+    vec_sort(entries, compare_findings);
+    group_waits(explanation, entries);
+    vec_each (entry, entries) {
+        if (is_notable(explanation, entry))
+            vec_push(&explanation->findings, *entry);
+        else
+            finding_absorb(&scattered[entry->cause], entry);
+    }
+    entries->len = 0;
+    for (enum cause cause = 0; cause < ALL_CAUSES; cause++) {
+        scattered[cause].cause = cause;
+        scattered[cause].kind = KIND_SCATTERED;
+        if (is_notable(explanation, &scattered[cause]))
+            vec_push(&explanation->findings, scattered[cause]);
+        else
+            finding_free(&scattered[cause]);
+    }
+    add_oversubscription(explanation);
+    vec_each (finding, &explanation->findings) {
+        if (finding->kind != KIND_SCATTERED && is_gil(explanation, finding))
+            finding->kind = KIND_GIL;
+        finding->best_wall_ns = best_wall(explanation, finding);
+    }
+    vec_sort(&explanation->findings, compare_findings);
+    explanation->uncertain = is_uncertain(explanation);
+}

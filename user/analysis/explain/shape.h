@@ -1,0 +1,7 @@
+/* Whether a run is a job with one end, or a server that works when it is asked to. */
+#pragma once
+
+#include "analysis/explain/path.h"
+
+/* `steps` is the path that the run would have as a job. */
+bool looks_like_server(struct run *run, const step_vec *steps);

@@ -1,0 +1,179 @@
+#include "analysis/explain/stages.h"
+
+#include "analysis/explain/tally.h"
+
+/* Less than this part is a coincidence: of a phase's CPU time in helpers, of samples in shared
+ * code. */
+enum {
+    SIGNIFICANT_DIVISOR = 5
+};
+
+/* From `time` on, a thread is in a new stage, or is alone or not. */
+struct turn {
+    uint64_t time;
+    uint32_t track;
+    bool ends_stage;
+    bool alone;
+};
+
+typedef VEC(struct turn) turn_vec;
+
+/* A phase that has helpers ends a stage when it closes. */
+static void add_phase_ends(const struct run *run, turn_vec *turns)
+{
+    struct map times = {0};
+
+    vec_each (track, &run->tracks) {
+        for (size_t i = 0; run->stays.len && i < track->stretches.len; i++) {
+            const struct stretch *stretch = &track->stretches.items[i];
+
+            if (stretch->state == STATE_RUNNING && stretch->context)
+                tally_add(&times, map_pair(run_phase(run, stretch->context), stretch->role),
+                          stretch_end(track, i) - stretch->start);
+        }
+    }
+    vec_each (stay, &run->stays) {
+        const struct map_entry *own = map_find(&times, map_pair(stay->instance.phase, ROLE_OWN));
+        const struct map_entry *helped =
+            map_find(&times, map_pair(stay->instance.phase, ROLE_HELPER));
+
+        if (own && helped && helped->number > own->number / SIGNIFICANT_DIVISOR)
+            vec_push(turns, {stay->instance.end, stay->track, .ends_stage = true});
+    }
+    map_free(&times);
+}
+
+/* All keyed by a creating thread's track; the last two also by a function. */
+struct sharing {
+    struct map worker_samples;
+    struct map shared_samples;
+    struct map runs;    /* functions that it was seen in */
+    struct map entries; /* the outermost of those in its workers' stacks: the parallel regions */
+};
+
+/* The thread's creator, if that is in the same process. */
+static uint32_t leader_of(const struct run *run, const struct track *track)
+{
+    bool same = track->creator != NO_TRACK &&
+                run->tracks.items[track->creator].thread.pid == track->thread.pid;
+
+    return same ? track->creator : NO_TRACK;
+}
+
+/* The outermost function of the stack that `set` has for `leader`, or 0. */
+static uint32_t first_in(struct clues *clues, uint32_t stack, const struct map *set,
+                         uint32_t leader)
+{
+    struct clue clue = clue_of(clues, stack);
+
+    for (uint32_t i = 0; i < clue.depth; i++)
+        if (map_find(set, map_pair(leader, clues->paths.items[clue.path + i])))
+            return clues->paths.items[clue.path + i];
+    return 0;
+}
+
+static void find_shared_code(const struct run *run, struct clues *clues, struct sharing *sharing)
+{
+    vec_each (track, &run->tracks)
+        if (leader_of(run, track) != NO_TRACK)
+            tally_add(&sharing->worker_samples, track->creator, track->samples.len);
+    map_each (leader, &sharing->worker_samples) {
+        vec_each (sample, &run->tracks.items[leader->key].samples) {
+            struct clue clue = clue_of(clues, sample->stack);
+
+            for (uint32_t i = 0; i < clue.depth; i++)
+                map_put(&sharing->runs,
+                        map_pair((uint32_t)leader->key, clues->paths.items[clue.path + i]));
+        }
+    }
+    vec_each (track, &run->tracks) {
+        uint32_t leader = leader_of(run, track);
+
+        vec_each (sample, &track->samples) {
+            uint32_t entry =
+                leader == NO_TRACK ? 0 : first_in(clues, sample->stack, &sharing->runs, leader);
+
+            if (entry) {
+                map_put(&sharing->entries, map_pair(leader, entry));
+                tally_add(&sharing->shared_samples, leader, 1);
+            }
+        }
+    }
+}
+
+/* A thread that shares work with those that it created is alone whenever it is outside that code.
+ */
+static void add_code_changes(const struct run *run, struct clues *clues, turn_vec *turns)
+{
+    struct sharing sharing = {0};
+
+    find_shared_code(run, clues, &sharing);
+    map_each (shared, &sharing.shared_samples) {
+        uint32_t leader = (uint32_t)shared->key;
+        uint64_t previous = 0;
+        bool was_alone = false;
+
+        if (shared->number <=
+            map_put(&sharing.worker_samples, leader)->number / SIGNIFICANT_DIVISOR)
+            continue;
+        vec_each (sample, &run->tracks.items[leader].samples) {
+            bool alone = !first_in(clues, sample->stack, &sharing.entries, leader);
+
+            if (!clue_of(clues, sample->stack).depth || clue_of(clues, sample->stack).spins)
+                continue;
+            if (alone != was_alone)
+                vec_push(turns, {previous ? previous + (sample->time - previous) / 2 : 0, leader,
+                                 .alone = alone});
+            was_alone = alone;
+            previous = sample->time;
+        }
+    }
+    map_free(&sharing.worker_samples);
+    map_free(&sharing.shared_samples);
+    map_free(&sharing.runs);
+    map_free(&sharing.entries);
+}
+
+static int compare_turns(const void *left, const void *right)
+{
+    return COMPARE(((const struct turn *)left)->time, ((const struct turn *)right)->time);
+}
+
+void stages_mark(struct path *path, struct run *run, struct clues *clues)
+{
+    AUTO_VEC turn_vec turns = {0};
+
+    add_phase_ends(run, &turns);
+    add_code_changes(run, clues, &turns);
+    if (!turns.len)
+        return;
+    vec_sort(&turns, compare_turns);
+
+    AUTO_FREE bool *alone = xcalloc(run->tracks.len, sizeof(bool));
+    step_vec split = {0};
+    size_t next = 0;
+
+    vec_each (whole, &path->steps) {
+        struct step step = *whole;
+
+        for (; next < turns.len && turns.items[next].time < step.end; next++) {
+            const struct turn *turn = &turns.items[next];
+            bool on_path = turn->track == step.track && turn->time >= step.start;
+
+            if (on_path && turn->time > step.start) {
+                vec_push(&split, {step.start, turn->time, step.track, step.cause, step.new_stage,
+                                  alone[step.track]});
+                step.start = turn->time;
+                step.new_stage = false;
+            }
+            if (turn->ends_stage)
+                step.new_stage |= on_path;
+            else
+                alone[turn->track] = turn->alone;
+        }
+        step.alone = alone[step.track];
+        vec_push(&split, step);
+    }
+    vec_free(&path->steps);
+    path->steps = split;
+}

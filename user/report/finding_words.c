@@ -1,0 +1,397 @@
+#include "report/finding_words.h"
+
+#include <inttypes.h>
+
+#include "analysis/blame.h"
+#include "base/buffer.h"
+
+enum {
+    MAX_PLACES = 3,
+    /* Anything with less than this part of a finding goes unmentioned. */
+    MENTION_DIVISOR = 10,
+    MOSTLY_PERCENT = 60,
+};
+
+struct telling {
+    struct explanation *explanation;
+    const struct run *run;
+    const struct finding *finding;
+    byte_vec text;
+};
+
+#define SAY(telling, ...) buffer_printf(&(telling)->text, __VA_ARGS__)
+
+const char *finding_kind_name(enum finding_kind kind)
+{
+    static const char *const names[FINDING_KINDS] = {
+        NULL, "neighbour", "pinning", "quota", "scheduler", "pipeline", "turns", "gil", "scattered",
+    };
+
+    return names[kind];
+}
+
+char *explanation_headline(const struct explanation *explanation)
+{
+    const struct account *account = &explanation->account;
+    double busy = (double)account->ns[CAUSE_RUNNING] / (double)max_u64(account->wall_ns, 1);
+
+    return xasprintf("%.*f of %u CPU%s busy on average.",
+                     explanation->run->cpus < 4 || busy < 1 ? 2 : 1, busy, explanation->run->cpus,
+                     plural(explanation->run->cpus));
+}
+
+char *track_label(const struct run *run, uint32_t track)
+{
+    const struct thread *thread = &run->tracks.items[track].thread;
+
+    vec_each (other, &run->tracks)
+        if (&other->thread != thread && other->thread.foreign == thread->foreign &&
+            strcmp(other->thread.name, thread->name) == 0)
+            return xasprintf("%s [%u]", thread->name, thread->tid);
+    return xstrdup(thread->name);
+}
+
+char *stack_place(struct explanation *explanation, uint32_t stack)
+{
+    AUTO_VEC frame_vec frames = {0};
+
+    stack_frames(explanation->clues.catalogue, stack, &frames);
+
+    const struct frame *code = stack_blame(&frames).code;
+
+    if (!code)
+        return xstrdup("[unknown]");
+    if (code->source && code->line)
+        return xasprintf("%s (%s:%u)", code->function, basename(code->source), code->line);
+    /* An offset in a stripped file says little without a caller that has a name. */
+    for (const struct frame *caller = code;
+         (code->flags & FRAME_UNNAMED) && caller-- > frames.items;)
+        if (!(caller->flags & FRAME_UNNAMED) && frame_owner(caller) == OWNER_PROGRAM)
+            return xasprintf("%s (under %s)", code->function, caller->function);
+    return xstrdup(code->function);
+}
+
+const char *finding_phase(const struct explanation *explanation, const struct finding *finding)
+{
+    uint32_t phase = (uint32_t)tally_top(&finding->phases, 0);
+
+    return phase ? catalogue_phase(explanation->clues.catalogue, phase) : NULL;
+}
+
+/* Returns how many threads it spoke of. */
+static size_t say_threads(struct telling *telling, const struct map *threads)
+{
+    AUTO_VEC share_vec ranking = tally_ranking(threads);
+    uint64_t total = tally_total(threads);
+    size_t count = 0;
+
+    if (!ranking.len) {
+        SAY(telling, "threads");
+        return 2;
+    }
+
+    const char *name = telling->run->tracks.items[ranking.items[0].key].thread.name;
+    bool one_name = true;
+
+    /* The fewest that have nine tenths of it. */
+    for (uint64_t sum = 0; sum < total - total / MENTION_DIVISOR; count++) {
+        sum += ranking.items[count].amount;
+        one_name &=
+            strcmp(telling->run->tracks.items[ranking.items[count].key].thread.name, name) == 0;
+    }
+    if (count > 2 || (count == 2 && one_name)) {
+        SAY(telling, one_name ? "%zu %s threads" : "%zu threads (%s most)", count, name);
+        return count;
+    }
+    for (size_t i = 0; i < count; i++) {
+        AUTO_FREE char *label = track_label(telling->run, (uint32_t)ranking.items[i].key);
+
+        SAY(telling, "%s%s", i ? " and " : "", label);
+    }
+    return count;
+}
+
+/* `lead` comes before the places, if there are any; `mostly` instead, if one stands out. */
+static void say_code(struct telling *telling, const struct map *stacks, const char *lead,
+                     const char *mostly)
+{
+    AUTO_VEC culprit_vec culprits = culprits_of(stacks, &telling->explanation->clues);
+    uint64_t total = tally_total(stacks);
+
+    for (size_t i = 0; i < culprits.len && i < MAX_PLACES; i++) {
+        AUTO_FREE char *place = stack_place(telling->explanation, culprits.items[i].stack);
+        double percent = 100 * (double)culprits.items[i].amount / (double)total;
+
+        if (i == 0 && percent >= MOSTLY_PERCENT) {
+            SAY(telling, "%s%s", mostly, place);
+            return;
+        }
+        if (i && culprits.items[i].amount < total / MENTION_DIVISOR)
+            return;
+        SAY(telling, "%s%s %.0f%%", i ? ", " : lead, place, percent);
+    }
+}
+
+static const struct wait_site *main_site(const struct run *run, const struct finding *finding)
+{
+    return finding->sites.len ? &run->sites.items[tally_top(&finding->sites, 0)] : NULL;
+}
+
+/* The neighbours' names, the greediest first. */
+static char *neighbours(const struct run *run, const struct finding *finding, size_t most)
+{
+    struct intern_table names = {0};
+    struct map by_name = {0};
+    byte_vec text = {0};
+
+    map_each (entry, &finding->others) {
+        const char *name = run->tracks.items[entry->key].thread.name;
+
+        tally_add(&by_name, intern(&names, name, strlen(name)), entry->number);
+    }
+
+    AUTO_VEC share_vec ranking = tally_ranking(&by_name);
+
+    for (size_t i = 0; i < ranking.len && i < most; i++)
+        if (!i || ranking.items[i].amount >= finding->lost_ns / MENTION_DIVISOR)
+            buffer_printf(&text, "%s%s", i ? ", " : "",
+                          intern_get(&names, (uint32_t)ranking.items[i].key)->bytes);
+    map_free(&by_name);
+    intern_free(&names);
+    return text.items;
+}
+
+char *finding_object(const struct explanation *explanation, const struct finding *finding)
+{
+    const struct run *run = explanation->run;
+    const struct wait_site *site = main_site(run, finding);
+    const char *variable = finding_variable(finding, run);
+
+    if (finding->kind == KIND_GIL)
+        return xstrdup("GIL");
+    if (finding->kind == KIND_QUOTA)
+        return xstrdup(run->quota_cgroup);
+    if (finding->cause == CAUSE_CPU_WAIT)
+        return neighbours(run, finding, 1);
+    if (!site)
+        return NULL;
+    if (finding->cause == CAUSE_LOCK && site->wait.kind == WAIT_FUTEX)
+        return variable ? xstrdup(variable) : xasprintf("%#" PRIx64, site->wait.object);
+
+    const char *call = catalogue_name(&run->reading->catalogue, NAME_SYSCALL, site->wait.syscall);
+
+    return xstrdup(call ? call : site->wait.syscall ? "a system call" : "a page fault");
+}
+
+static void tell_serial(struct telling *telling)
+{
+    const struct finding *finding = telling->finding;
+    double busy = (double)finding->busy_ns / (double)max_u64(finding->duration_ns, 1);
+
+    if (busy >= 1.5) {
+        SAY(telling, "only %.1f threads have work, and the run waits on ", busy);
+        say_threads(telling, &finding->threads);
+    } else {
+        size_t before = telling->text.len;
+
+        if (say_threads(telling, &finding->threads) > 1) {
+            SAY(telling, " run one after another");
+        } else {
+            AUTO_FREE char *name = xstrdup(telling->text.items + before);
+
+            telling->text.len = before;
+            SAY(telling, "only %s runs", name);
+        }
+    }
+    SAY(telling, " for %s", format_duration(finding->duration_ns).text);
+    say_code(telling, &finding->stacks, ", in ", ", mostly in ");
+}
+
+static void tell_imbalance(struct telling *telling)
+{
+    const struct finding *finding = telling->finding;
+    bool one = say_threads(telling, &finding->threads) == 1;
+
+    if (finding->kind == KIND_PIPELINE)
+        SAY(telling, " %s of the pipeline, and the rest wait for %s",
+            one ? "is the slow stage" : "are the slow stages",
+            format_duration(finding->duration_ns).text);
+    else
+        SAY(telling, " %s on for %s after the others have run out of work", one ? "goes" : "go",
+            format_duration(finding->duration_ns).text);
+    say_code(telling, &finding->stacks, ", in ", ", mostly in ");
+}
+
+static void tell_lock(struct telling *telling, const char *object)
+{
+    const struct finding *finding = telling->finding;
+    const struct wait_site *site = main_site(telling->run, finding);
+    const char *ending = say_threads(telling, &finding->threads) == 1 ? "s" : "";
+
+    if (finding->kind == KIND_GIL) {
+        SAY(telling, " wait%s for Python's global interpreter lock (GIL)", ending);
+        return;
+    }
+    if (finding->kind == KIND_SCATTERED)
+        SAY(telling, " wait%s for several locks", ending);
+    else if (site->wait.kind != WAIT_FUTEX)
+        SAY(telling, " wait%s for a %s (%s)", ending,
+            site->wait.kind == WAIT_LOCK ? "file lock or semaphore" : "lock in the kernel", object);
+    else
+        SAY(telling,
+            finding->kind == KIND_TURNS ? " take%s turns at %s%s and never run together,"
+                                        : " wait%s for %s%s",
+            ending, finding_variable(finding, telling->run) ? "" : "the lock at ", object);
+    say_code(telling, &finding->stacks, " in ", " in ");
+    say_code(telling, &finding->other_stacks, "; it is held in ", "; it is held in ");
+}
+
+static void tell_wait(struct telling *telling, const char *object)
+{
+    const struct finding *finding = telling->finding;
+    const char *ending = say_threads(telling, &finding->threads) == 1 ? "s" : "";
+    struct short_text duration = format_duration(finding->duration_ns);
+
+    if (finding->cause == CAUSE_SLEEP) {
+        SAY(telling, " sleep%s for %s", ending, duration.text);
+    } else if (finding->cause == CAUSE_IO) {
+        SAY(telling, " wait%s %s for storage", ending, duration.text);
+    } else if (tally_total(&finding->others) > finding->lost_ns / 2) {
+        AUTO_FREE char *names = neighbours(telling->run, finding, 2);
+
+        SAY(telling, " wait%s %s for %s, outside the target", ending, duration.text, names);
+    } else {
+        SAY(telling, " wait%s %s for something outside the target", ending, duration.text);
+    }
+    SAY(telling, " (%s)", object);
+    say_code(telling, &finding->stacks, " in ", " in ");
+}
+
+static void tell_cpu_wait(struct telling *telling)
+{
+    const struct finding *finding = telling->finding;
+    AUTO_FREE char *names = neighbours(telling->run, finding, MAX_PLACES);
+
+    if (finding->kind == KIND_NEIGHBOUR) {
+        SAY(telling, "threads are ready to run, but other processes have the CPUs: %s", names);
+        return;
+    }
+    if (finding->kind == KIND_QUOTA) {
+        SAY(telling,
+            "the cgroup %s has a quota of %.3g CPUs, and stops the threads when that is used up",
+            telling->run->quota_cgroup, telling->run->quota_cpus);
+        return;
+    }
+
+    bool one = say_threads(telling, &finding->threads) == 1;
+
+    if (finding->kind == KIND_PINNING)
+        SAY(telling,
+            " %s pinned, and queue%s behind the target's other threads while other CPUs are free",
+            one ? "is" : "are", one ? "s" : "");
+    else
+        SAY(telling,
+            " wait%s for the scheduler to find a CPU, after a wake-up or behind another thread",
+            one ? "s" : "");
+}
+
+static void tell_spin(struct telling *telling)
+{
+    const struct finding *finding = telling->finding;
+    bool one = say_threads(telling, &finding->threads) == 1;
+
+    SAY(telling, " spin%s, which looks like work but is waiting", one ? "s" : "");
+    say_code(telling, &finding->stacks, ", in ", ", in ");
+    say_code(telling, &finding->other_stacks, "; the work meanwhile is in ",
+             "; the work meanwhile is mostly in ");
+}
+
+char *finding_story(struct explanation *explanation, const struct finding *finding)
+{
+    struct telling telling = {explanation, explanation->run, finding};
+    const char *phase = finding_phase(explanation, finding);
+    AUTO_FREE char *object = finding_object(explanation, finding);
+    const struct map_entry *in_phase = map_find(&finding->phases, tally_top(&finding->phases, 0));
+
+    SAY(&telling, "%s", "");
+    if (phase && in_phase->number > finding->lost_ns / 2)
+        SAY(&telling, "in %s: ", phase);
+    else if (finding->kind == KIND_SCATTERED)
+        SAY(&telling, "here and there: ");
+
+    switch (finding->cause) {
+    case CAUSE_SERIAL:
+        tell_serial(&telling);
+        break;
+    case CAUSE_IMBALANCE:
+        tell_imbalance(&telling);
+        break;
+    case CAUSE_LOCK:
+        tell_lock(&telling, object);
+        break;
+    case CAUSE_CPU_WAIT:
+        tell_cpu_wait(&telling);
+        break;
+    case CAUSE_SPIN:
+        tell_spin(&telling);
+        break;
+    case CAUSE_OVERSUBSCRIPTION:
+        SAY(&telling, "there are more threads than CPUs: on average %.1f want to run, on %u",
+            (double)(finding->duration_ns + finding->busy_ns) /
+                (double)explanation->account.wall_ns,
+            explanation->run->cpus);
+        break;
+    default:
+        tell_wait(&telling, object);
+    }
+    return telling.text.items;
+}
+
+static const char *condition(const struct finding *finding)
+{
+    static const char *const by_kind[FINDING_KINDS] = {
+        [KIND_NEIGHBOUR] = "with the CPUs to itself",
+        [KIND_PINNING] = "without the pinning",
+        [KIND_QUOTA] = "without the quota",
+        [KIND_PIPELINE] = "if that stage were split or its work shared out",
+        [KIND_GIL] = "with processes instead of threads, or code that releases it",
+    };
+    static const char *const by_cause[ALL_CAUSES] = {
+        [CAUSE_CPU_WAIT] = "if every ready thread ran at once",
+        [CAUSE_LOCK] = "without the contention",
+        [CAUSE_IMBALANCE] = "if the work were shared evenly",
+        [CAUSE_SERIAL] = "if this ran on every CPU",
+        [CAUSE_IO] = "if this wait were batched away or overlapped with work",
+        [CAUSE_SLEEP] = "without the sleep",
+        [CAUSE_EXTERNAL] = "if this wait were overlapped with work",
+        [CAUSE_SPIN] = "if that time went to work",
+    };
+
+    return by_kind[finding->kind] ? by_kind[finding->kind] : by_cause[finding->cause];
+}
+
+char *finding_remedy(const struct explanation *explanation, const struct finding *finding)
+{
+    uint64_t wall = explanation->account.wall_ns;
+    uint64_t saved = wall - finding->best_wall_ns;
+    double gain = (double)wall / (double)max_u64(finding->best_wall_ns, 1);
+
+    if (finding->cause == CAUSE_OVERSUBSCRIPTION)
+        return xstrdup(
+            "no CPU is idle for it, but fewer threads would switch less and answer sooner");
+    if (explanation->path.shape == SHAPE_PATHLESS)
+        return xasprintf("at best %.2f more CPUs at work %s",
+                         (double)finding->lost_ns / (double)wall, condition(finding));
+    if (explanation->path.shape == SHAPE_SERVER)
+        return xasprintf("at best %.0f%% less time in the phases %s",
+                         100 * (double)saved /
+                             (double)max_u64(tally_total(&explanation->path_threads), saved + 1),
+                         condition(finding));
+    if (gain < 1.005)
+        return xstrdup("no faster by itself: the work already fills the CPU time that it may use");
+    return xasprintf("at best %.*fx faster (%s) %s",
+                     gain < 1.5  ? 2
+                     : gain < 10 ? 1
+                                 : 0,
+                     gain, format_duration(finding->best_wall_ns).text, condition(finding));
+}
