@@ -1,6 +1,6 @@
 /*
  * The uprobes on phase functions. They keep no state: each says where a target thread is, in its
- * code and on its stack, and user/record/pairing.c makes calls of that.
+ * code and on its stack, and user/record/probes/pairing.c makes calls of that.
  */
 #include "shared.bpf.h"
 

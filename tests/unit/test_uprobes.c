@@ -8,7 +8,7 @@
 
 #include "probes.skel.h"
 #include "record/features.h"
-#include "record/uprobes.h"
+#include "record/probes/uprobes.h"
 #include "symbols/mappings.h"
 
 enum {

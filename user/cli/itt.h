@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/launch.h"
-#include "record/probes.h"
+#include "record/probes/options.h"
 
 /*
  * Call it between launch_check and launch_begin. With --itt, it has the command load a private copy

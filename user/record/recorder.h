@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "record/probes.h"
+#include "record/probes/options.h"
 #include "record/target.h"
 #include "trace/event.h"
 

@@ -3,8 +3,8 @@
 #include "markers.skel.h"
 #include "markers_raw.h"
 #include "record/features.h"
-#include "record/hazards.h"
 #include "record/kernel.h"
+#include "record/probes/hazards.h"
 
 void placing_free(struct placing *placing)
 {

@@ -1,9 +1,9 @@
 /* The markers of phasescope.h and the points of --span, as a source. */
 #include "base/text.h"
-#include "record/hazards.h"
 #include "record/markers/placing.h"
 #include "record/markers/spans.h"
 #include "record/markers/watch.h"
+#include "record/probes/hazards.h"
 #include "record/sources.h"
 #include "symbols/loader.h"
 #include "symbols/mappings.h"

@@ -1,7 +1,7 @@
 /* The open calls of each thread, fibre and goroutine, and the phase events that they make. */
 #pragma once
 
-#include "record/plan.h"
+#include "record/probes/plan.h"
 #include "trace/event.h"
 
 struct open_call {

@@ -1,7 +1,7 @@
 /* The instructions to probe in one file, and what reaching each one means. */
 #pragma once
 
-#include "record/plan.h"
+#include "record/probes/plan.h"
 
 /* A site may have several roles, which take effect in this order. */
 enum site_role {

@@ -1,14 +1,14 @@
-#include "record/probes.h"
-
+/* The probes of --phase, as a source: attaches them, and pairs entries with returns. */
 #include <inttypes.h>
 
 #include "probes.skel.h"
 #include "record/features.h"
-#include "record/hazards.h"
 #include "record/kernel.h"
-#include "record/landmarks.h"
-#include "record/pairing.h"
-#include "record/uprobes.h"
+#include "record/probes/hazards.h"
+#include "record/probes/landmarks.h"
+#include "record/probes/pairing.h"
+#include "record/probes/uprobes.h"
+#include "record/sources.h"
 
 enum {
     OPTIONAL_SITES = 4096,
@@ -73,20 +73,7 @@ static struct error *choose_scope(struct probes *probes)
     return NULL;
 }
 
-struct error *probes_plan(const struct probe_options *options, const struct target *target,
-                          const struct warnings *warnings, struct probes **out)
-{
-    AUTO(probes) probes = xcalloc(1, sizeof(*probes));
-
-    probes->target = target;
-    TRY(plan_new(options, target, warnings, &probes->plan));
-    if (probes->plan->functions || options->defer)
-        TRY(choose_scope(probes));
-    *out = TAKE(probes);
-    return NULL;
-}
-
-void probes_free(struct probes *probes)
+static void probes_free(struct probes *probes)
 {
     if (!probes)
         return;
@@ -100,6 +87,7 @@ void probes_free(struct probes *probes)
     plan_free(probes->plan);
     free(probes);
 }
+DEFINE_AUTO(probes)
 
 static void doubt_every_phase(struct probes *probes, const char *reason)
 {
@@ -285,12 +273,10 @@ static struct error *attach_files(struct probes *probes, size_t first, enum audi
     return NULL;
 }
 
-struct error *probes_attach(struct probes *probes, struct kernel *kernel)
+static struct error *attach_first_files(struct probes *probes, struct kernel *kernel)
 {
     bool defer = probes->plan->options->defer;
 
-    if (!probes->plan->functions && !defer)
-        return NULL;
     probes->bpf = probes_bpf__open();
     if (!probes->bpf)
         return features_explain_failure(errno, "opening the probes' BPF programs");
@@ -310,10 +296,34 @@ struct error *probes_attach(struct probes *probes, struct kernel *kernel)
     return attach_files(probes, 0, probes->narrow ? AUDIENCE_NARROW : AUDIENCE_ALL);
 }
 
-void probes_file(struct probes *probes, struct object *object)
+static struct error *open_probes(const struct source_setup *setup, void **self)
 {
+    const struct recorder_options *options = setup->options;
+
+    if (!options->probes->phases.len)
+        return NULL;
+
+    AUTO(probes) probes = xcalloc(1, sizeof(*probes));
+
+    probes->target = options->target;
+    TRY(plan_new(options->probes, options->target, options->warnings, &probes->plan));
+    TRY(choose_scope(probes));
+    TRY(attach_first_files(probes, setup->kernel));
+    *self = TAKE(probes);
+    return NULL;
+}
+
+static void free_probes(void *self)
+{
+    probes_free(self);
+}
+
+static void add_file(void *self, struct object *object, pid_t pid)
+{
+    struct probes *probes = self;
     const struct probe_options *options = probes->plan->options;
 
+    (void)pid;
     if (!options->defer) {
         object_free(object);
         return;
@@ -332,13 +342,13 @@ void probes_file(struct probes *probes, struct object *object)
     tell_news(probes);
 }
 
-void probes_start(struct probes *probes, const struct event_sink *sink)
+static void start(void *self, const struct event_sink *sink)
 {
+    struct probes *probes = self;
+
     probes->sink = *sink;
     probes->pairing = pairing_new(probes->plan, sink);
     tell_news(probes);
-    if (!probes->bpf)
-        return;
 
     size_t uretprobes = 0;
 
@@ -350,9 +360,9 @@ void probes_start(struct probes *probes, const struct event_sink *sink)
     emit_fact(sink, "uretprobes", "%zu", uretprobes);
 }
 
-void probes_record(struct probes *probes, const struct raw_header *record, size_t size,
-                   uint64_t time)
+static void take_record(void *self, const struct raw_header *record, size_t size, uint64_t time)
 {
+    struct probes *probes = self;
     struct raw_site whole = {0};
 
     if ((record->type != RAW_SITE && record->type != RAW_URETPROBE) || size < RAW_SITE_SHORT_SIZE)
@@ -417,10 +427,10 @@ static void notice_end(struct probes *probes, struct caller_thread *thread, uint
     pairing_remove_thread(probes->pairing, thread);
 }
 
-void probes_notice(struct probes *probes, const struct event *event)
+static void notice(void *self, const struct event *event)
 {
-    if (!probes->bpf)
-        return;
+    struct probes *probes = self;
+
     if (event->type == EVENT_THREAD) {
         notice_thread(probes, event);
     } else if (event->type == EVENT_GAP_BEGIN && event->gap.flags & GAP_PROBES) {
@@ -442,8 +452,10 @@ void probes_notice(struct probes *probes, const struct event *event)
     }
 }
 
-void probes_finish(struct probes *probes, uint64_t time)
+static void finish(void *self, uint64_t time)
 {
+    struct probes *probes = self;
+
     /* The model cuts the phases that are still open. */
     (void)time;
     vec_each (request, &probes->plan->requests)
@@ -454,3 +466,15 @@ void probes_finish(struct probes *probes, uint64_t time)
                       request->text);
     tell_news(probes);
 }
+
+const struct source_type probe_source = {
+    .first_record = RAW_FIRST_PROBE,
+    .last_record = RAW_FIRST_MARKER - 1,
+    .open = open_probes,
+    .free = free_probes,
+    .start = start,
+    .record = take_record,
+    .notice = notice,
+    .file = add_file,
+    .finish = finish,
+};

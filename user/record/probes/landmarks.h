@@ -4,6 +4,6 @@
  */
 #pragma once
 
-#include "record/sites.h"
+#include "record/probes/sites.h"
 
 void landmarks_add(struct site_set *set);

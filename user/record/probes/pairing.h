@@ -5,8 +5,8 @@
 #pragma once
 
 #include "probes_raw.h"
-#include "record/calls.h"
-#include "record/sites.h"
+#include "record/probes/calls.h"
+#include "record/probes/sites.h"
 
 struct pairing;
 

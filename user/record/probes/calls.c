@@ -1,4 +1,4 @@
-#include "record/calls.h"
+#include "record/probes/calls.h"
 
 static void emit_phases(const struct moment *now, const struct open_call *call,
                         enum event_type type, unsigned flags)

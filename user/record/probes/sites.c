@@ -1,4 +1,4 @@
-#include "record/sites.h"
+#include "record/probes/sites.h"
 
 #include "probes_raw.h"
 #include "symbols/functions.h"

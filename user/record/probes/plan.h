@@ -2,7 +2,8 @@
 #pragma once
 
 #include "base/intern.h"
-#include "record/probes.h"
+#include "record/probes/options.h"
+#include "record/target.h"
 #include "symbols/code.h"
 #include "symbols/pattern.h"
 

@@ -1,4 +1,4 @@
-#include "record/pairing.h"
+#include "record/probes/pairing.h"
 
 enum {
     KERNEL_MAX_URETPROBES = 64,

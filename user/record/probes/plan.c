@@ -1,4 +1,4 @@
-#include "record/plan.h"
+#include "record/probes/plan.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "record/uprobes.h"
+#include "record/probes/uprobes.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>

@@ -1,4 +1,4 @@
-#include "record/hazards.h"
+#include "record/probes/hazards.h"
 
 #include <dirent.h>
 #include <signal.h>

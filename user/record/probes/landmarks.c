@@ -1,4 +1,4 @@
-#include "record/landmarks.h"
+#include "record/probes/landmarks.h"
 
 #include "symbols/functions.h"
 
