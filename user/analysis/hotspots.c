@@ -12,7 +12,9 @@ static int hottest_first(const void *left, const void *right)
         return COMPARE(b->self.ns, a->self.ns);
     if (a->total.ns != b->total.ns)
         return COMPARE(b->total.ns, a->total.ns);
-    return strcmp(a->frame.function, b->frame.function);
+    /* The program's own callers come before the start-up code that has the same total. */
+    return COMPARE(frame_owner(&a->frame), frame_owner(&b->frame))
+               ?: strcmp(a->frame.function, b->frame.function);
 }
 
 struct tally {

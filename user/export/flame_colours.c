@@ -13,7 +13,7 @@ enum {
     MORE = 0xf2803f,
     SLIGHTLY_LESS = 0xdbeaf6,
     LESS = 0x5ba3dc,
-    VANISHED = 0xb9aedb,
+    VANISHED = 0xb3b7bf,
 };
 
 /* Neighbours differ by a shade between the two ends, chosen by the name. */

@@ -116,7 +116,7 @@ function share(part, whole) {
 
 /**
  * A name's namespaces and function, without type arguments. Rust's <T as Trait>::f is T::f, and a
- * closure stays with the function that holds it.
+ * closure, or a method as brief as "run", stays with what holds it.
  * @param {string} name
  */
 function nameParts(name) {
@@ -125,7 +125,7 @@ function nameParts(name) {
     before = bare;
     bare = bare.replace(/(?<=\w)(::)?<[^<>]*>/g, "").replace(/<([^<> ]*)( as [^<>]*)?>::/g, "$1::");
   }
-  return bare.split(/::(?!\{)/);
+  return bare.split(/::(?!\{|\w{1,4}$)/);
 }
 
 /** Drops outer namespaces first, and then the end. @param {string} name @param {number} room */

@@ -2,12 +2,14 @@
 #include "report/coverage.h"
 #include "report/hotspots.h"
 #include "report/table.h"
+#include "symbols/names.h"
 
 enum {
     MAX_GROUPS = 12,
     LONGEST_CHAIN = 8, /* of links; a longer one keeps only its ends */
     CHAIN_END = 2,
     DEEPEST_INDENT = 16,
+    LONGEST_CALL = 28,
 };
 
 struct page {
@@ -28,18 +30,54 @@ static const char *remark(uint32_t flags)
     return flags & FRAME_INLINED ? " (inlined)" : flags & FRAME_KERNEL ? " (kernel)" : "";
 }
 
+/* Without a library's version, or Rust's hash. */
+static int stem_length(const char *file)
+{
+    const char *suffix = strstr(file, ".so");
+    size_t length = suffix ? (size_t)(suffix - file) : strlen(file);
+    const char *dash = memrchr(file, '-', length);
+
+    return (int)(dash && strspn(dash + 1, "0123456789abcdef") == 16 ? (size_t)(dash - file)
+                                                                    : length);
+}
+
+static const char *without_namespaces(const char *name)
+{
+    for (const char *colons; (colons = strstr(name, "::"));)
+        name = colons + 2;
+    return name;
+}
+
 static void add_place(struct table *table, const char *source, uint32_t line, const char *object)
 {
     if (source && line)
         table_printf(table, "%s:%u", basename(source), line);
+    else if (source || !object)
+        table_text(table, basename(source ?: ""));
     else
-        table_text(table, basename(source ?: object ?: ""));
+        table_printf(table, "%.*s", stem_length(basename(object)), basename(object));
 }
 
 static void add_frame(struct table *table, const struct frame *frame)
 {
     table_printf(table, "%s%s", frame->function, remark(frame->flags));
     add_place(table, frame->source, frame->line, frame->object);
+}
+
+/* Rust's <std::sync::mpmc::list::Channel>::recv::{closure#1} is Channel::recv. */
+static void add_call(struct table *table, const char *call)
+{
+    AUTO_FREE char *copy = xstrdup(call);
+    char *closure = strstr(copy, "::{");
+    const char *name = copy;
+
+    if (closure && !strchr(closure, '>'))
+        *closure = 0;
+    name_as_method(copy);
+    if (strlen(copy) > LONGEST_CALL)
+        for (const char *colons; (colons = strstr(name, "::")) && strstr(colons + 2, "::");)
+            name = colons + 2;
+    table_text(table, name);
 }
 
 static void print_rest(const struct page *page, size_t count, size_t shown, const char *what)
@@ -101,9 +139,9 @@ static void print_waits(const struct page *page, const struct profile_group *gro
         add_weight(&table, site->weight.ns, group);
         table_count(&table, site->weight.count);
         table_printf(&table, "%s%s%s", wait_kind_name(site->kind), site->variable ? ": " : "",
-                     site->variable ?: "");
+                     without_namespaces(site->variable ?: ""));
         add_frame(&table, &site->frame);
-        table_text(&table, site->call ?: "");
+        add_call(&table, site->call ?: "");
     }
     table_print(&table, page->terminal, page->out);
     print_rest(page, sites.len, page->options->limit, "place");
