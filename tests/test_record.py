@@ -104,9 +104,9 @@ def test_no_btf():
 @pytest.mark.parametrize("text, status", [("exit 0", 0), ("exit 7", 7), ("kill -KILL $$", 137)])
 def test_the_status_is_the_commands(record, text, status):
     trace = record(script("without-a-first-line", text), status=status)
-    assert re.fullmatch(
-        rf"recorded [\d.]+ \S+, 1 thread, nothing lost: {trace}\n", trace.result.stderr
-    )
+    report, headline, *_ = trace.result.stderr.splitlines()
+    assert re.fullmatch(rf"recorded [\d.]+ \S+, 1 thread, nothing lost: {trace}", report)
+    assert "busy on average" in headline
     assert trace.summary()["complete"]
 
 
@@ -296,3 +296,11 @@ def test_losses_are_reported_with_the_fix(spawn):
     _, said = recorder.communicate("\n")
     lost = Trace(TRACE).summary()["lost_events"]
     assert lost > 100 and f"{lost:,} events lost" in said and "--buffer" in said
+
+
+@pytest.mark.bpf
+def test_the_headline_and_the_top_finding_follow(record):
+    trace = record("--", "sleep", "0.3")
+    _, headline, finding, *_ = trace.result.stderr.splitlines()
+    assert "busy on average" in headline
+    assert finding.split()[0] == trace.json("explain")["findings"][0]["cause"] == "sleep"

@@ -50,7 +50,7 @@ struct error *open_trace(const struct operands *operands, const struct narrowing
     return reading_open(trace_path(operands), narrowing, &print_warnings, out);
 }
 
-static unsigned find_width(void)
+static unsigned find_width(int fd)
 {
     uint64_t columns = 0;
     AUTO(error) unusable = parse_count(getenv("COLUMNS") ?: "", 1, UINT16_MAX, &columns);
@@ -58,18 +58,17 @@ static unsigned find_width(void)
 
     if (!unusable)
         return (unsigned)columns;
-    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+    return ioctl(fd, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
 }
 
-struct terminal find_terminal(void)
+struct terminal terminal_at(int fd)
 {
     const char *refusal = getenv("NO_COLOR");
     const char *type = getenv("TERM");
 
     return (struct terminal){
-        .width = find_width(),
-        .colour =
-            isatty(STDOUT_FILENO) && !(refusal && *refusal) && type && strcmp(type, "dumb") != 0,
+        .width = find_width(fd),
+        .colour = isatty(fd) && !(refusal && *refusal) && type && strcmp(type, "dumb") != 0,
         .unicode = strcmp(nl_langinfo(CODESET), "UTF-8") == 0,
     };
 }

@@ -30,5 +30,10 @@ const char *trace_path(const struct operands *operands);
 struct error *open_trace(const struct operands *operands, const struct narrowing *narrowing,
                          struct reading **out);
 
-/* What standard output can show, from the terminal, the locale, COLUMNS, NO_COLOR and TERM. */
-struct terminal find_terminal(void);
+/* What a descriptor can show, from the terminal, the locale, COLUMNS, NO_COLOR and TERM. */
+struct terminal terminal_at(int fd);
+
+static inline struct terminal find_terminal(void)
+{
+    return terminal_at(STDOUT_FILENO);
+}

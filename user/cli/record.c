@@ -207,6 +207,9 @@ static struct error *record(struct launch *launch, struct settings *settings)
         recorder_free(TAKE(recorder));
         launch_wait(launch);
     }
+    recorder_free(TAKE(recorder));
+    if (!error)
+        recording_explain(recording);
     return error;
 }
 

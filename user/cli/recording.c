@@ -2,16 +2,24 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <time.h>
 
+#include "analysis/summary.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "base/version.h"
-#include "cli/command.h"
+#include "cli/reading.h"
 #include "model/model.h"
 #include "record/procfs.h"
+#include "report/explain.h"
 #include "trace/writer.h"
+
+/* An explanation holds the whole run in memory; up to here, that is less than recording took. */
+enum {
+    MOST_EVENTS_TO_EXPLAIN = 800000
+};
 
 struct recording {
     struct draft_options file;
@@ -23,6 +31,7 @@ struct recording {
     struct warnings warnings;
     string_vec unstored_warnings;
     uint64_t threads;
+    uint64_t events;
 };
 
 /* The writer comes first: a snapshot must show the state before the event. */
@@ -32,6 +41,7 @@ static void take_event(void *context, const struct event *event)
 
     trace_writer_add(recording->writer, event);
     model_feed(recording->model, event);
+    recording->events++;
     if (event->type == EVENT_THREAD && !(event->thread.flags & THREAD_FOREIGN))
         recording->threads++;
 }
@@ -162,4 +172,45 @@ void recording_report(const struct recording *recording)
     if (lost)
         say("warning: the time of the lost events shows as unknown; record again with a larger "
             "--buffer, such as 128M, or with fewer phases");
+}
+
+static struct error *print_top_finding(const struct recording *recording, struct reading *reading)
+{
+    struct terminal terminal = terminal_at(STDERR_FILENO);
+
+    if (recording->events > MOST_EVENTS_TO_EXPLAIN) {
+        AUTO(summary) summary = NULL;
+
+        TRY(summarize(reading, &summary));
+        fprintf(
+            stderr,
+            "%.2f of %u CPU%s busy on average. 'phasescope explain' says where the rest went.\n",
+            (double)summary->times.state_ns[STATE_RUNNING] / (double)max_u64(summary->wall_ns, 1),
+            summary->cpus, plural(summary->cpus));
+        return NULL;
+    }
+
+    AUTO(explanation) explanation = NULL;
+
+    TRY(explain(reading, SHAPE_AUTO, &explanation));
+    explanation_print_findings(explanation, &terminal, 1, stderr);
+    return NULL;
+}
+
+void recording_explain(const struct recording *recording)
+{
+    /* Through the descriptor: as root, we must not follow a name that the user could replace. */
+    AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", recording->draft->fd);
+    AUTO(reading) reading = NULL;
+    struct stat file;
+
+    if (stat(path, &file) < 0 || !S_ISREG(file.st_mode))
+        return;
+
+    AUTO(error) error = reading_open(path, &(struct narrowing){0}, &(struct warnings){0}, &reading);
+
+    if (!error)
+        error = print_top_finding(recording, reading);
+    if (error)
+        say("warning: cannot explain the trace: %s", error->message);
 }

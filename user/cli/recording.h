@@ -32,3 +32,6 @@ struct error *recording_finish(struct recording *recording);
 
 /* After recording_finish: tells the user what was recorded, and where. */
 void recording_report(const struct recording *recording);
+
+/* After that: prints the account's headline and the top finding, if the file can be read back. */
+void recording_explain(const struct recording *recording);
