@@ -197,6 +197,7 @@ static void a_difference_shows_what_vanished_and_discounts_noise(void **state)
 
     sampled(before, MAIN, 100, "main steady"), sampled(before, MAIN, 50, "main gone");
     sampled(after, MAIN, 110, "main steady"), sampled(after, MAIN, 40, "main fresh");
+    sampled(before, MAIN, 4, "main rare");
     story_end(before->story, 150), story_end(after->story, 150);
 
     struct flame_options options = {{true}};
@@ -205,9 +206,10 @@ static void a_difference_shows_what_vanished_and_discounts_noise(void **state)
     AUTO_FREE char *svg = exported(&flamegraph_format, after->profile, before->profile, options);
 
     (void)state;
-    assert_string_equal(folded,
-                        "main;fresh 0 40000\nmain;gone 50000 0\nmain;steady 100000 110000\n");
+    assert_string_equal(folded, "main;fresh 0 40000\nmain;gone 50000 0\nmain;rare 4000 0\n"
+                                "main;steady 100000 110000\n");
     assert_has(svg, "x=\"75.000%\" y=\"60\" width=\"25.000%\" height=\"20\"><title>gone: 50.0 ms");
+    assert_null(strstr(svg, "<title>rare"));
     assert_has(svg, "steady: 110 ms</title><rect width=\"100%\" height=\"100%\" rx=\"3\" "
                     "fill=\"#e9e9e7\"");
     assert_has(svg, "fresh: 40.0 ms</title><rect width=\"100%\" height=\"100%\" rx=\"3\" "

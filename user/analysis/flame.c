@@ -1,5 +1,10 @@
 #include "analysis/flame.h"
 
+/* Fewer samples than this are within two standard errors of none. */
+enum {
+    FEWEST_VANISHED_SAMPLES = 5
+};
+
 static uint32_t add_phases(struct call_tree *tree, uint32_t node, const struct profile *profile,
                            uint32_t context)
 {
@@ -69,6 +74,19 @@ void flame_free(struct flame *flame)
     free(flame);
 }
 
+/* Judges the outermost call on the path that has no time now. */
+static bool clearly_vanished(const struct flame *flame, const u32_vec *path)
+{
+    vec_each (index, path) {
+        const struct call_node *node = &flame->tree->nodes.items[*index];
+        bool sampled = flame->options.shows[ON_CPU] && path->items[0] != flame->sections[OFF_CPU];
+
+        if (!node->total.ns)
+            return !sampled || node->baseline.count >= FEWEST_VANISHED_SAMPLES;
+    }
+    return false;
+}
+
 void flame_gather_vanished(struct flame *flame)
 {
     AUTO_VEC u32_vec path = {0};
@@ -79,12 +97,14 @@ void flame_gather_vanished(struct flame *flame)
     for (uint32_t i = 1; i < count; i++) {
         struct weight gone = tree->nodes.items[i].baseline_self;
 
-        if (!gone.ns || tree->nodes.items[i].total.ns)
+        if (!gone.ns)
+            continue;
+        call_tree_path(tree, i, &path);
+        if (!clearly_vanished(flame, &path))
             continue;
 
         uint32_t node = flame->vanished = call_tree_label(tree, 0, NODE_SECTION, "vanished");
 
-        call_tree_path(tree, i, &path);
         vec_each (original, &path)
             node = call_tree_copy(tree, node, *original);
         call_tree_add(tree, node, gone);

@@ -26,7 +26,7 @@ void flame_free(struct flame *flame);
 DEFINE_AUTO(flame)
 
 /*
- * Copies the paths that only the baseline has into a last section. Their time there becomes the
- * copies' `total`, which the root does not count.
+ * Copies the paths that only the baseline has, beyond sampling error, into a last section. Their
+ * time there becomes the copies' `total`, which the root does not count.
  */
 void flame_gather_vanished(struct flame *flame);
