@@ -190,13 +190,18 @@ struct error *kernel_open(const struct target *target, uint64_t ring_bytes, stru
     return NULL;
 }
 
+void kernel_detach(struct kernel *kernel)
+{
+    vec_each (link, &kernel->links)
+        bpf_link__destroy(*link);
+    vec_free(&kernel->links);
+}
+
 void kernel_free(struct kernel *kernel)
 {
     if (!kernel)
         return;
-    vec_each (link, &kernel->links)
-        bpf_link__destroy(*link);
-    vec_free(&kernel->links);
+    kernel_detach(kernel);
     vec_free(&kernel->watched);
     if (kernel->cpus)
         munmap(kernel->cpus, cpus_size(kernel));

@@ -15,6 +15,8 @@ void kernel_free(struct kernel *kernel);
 DEFINE_AUTO(kernel)
 
 struct error *kernel_attach(struct kernel *kernel);
+/* Afterwards there are no more records, and no scans. */
+void kernel_detach(struct kernel *kernel);
 
 /*
  * Makes an opened object that includes bpf/shared.bpf.h use this kernel's maps. Call it before

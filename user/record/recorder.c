@@ -60,6 +60,9 @@ void recorder_free(struct recorder *recorder)
         return;
     follower_free(&recorder->follower);
     translator_free(recorder->translator);
+    /* Leaving a shared tracepoint takes 50 ms, unless the last to come is the first to go. */
+    if (recorder->kernel)
+        kernel_detach(recorder->kernel);
     sources_free(recorder->sources);
     kernel_free(recorder->kernel);
     free(recorder);

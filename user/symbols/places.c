@@ -171,6 +171,7 @@ static bool enter_scope(Dwarf_Die *scope, uint64_t address)
     return false;
 }
 
+/* Without the prefix that glibc gives the names that it uses within itself. */
 static char *inlined_name(Dwarf_Die *call)
 {
     static const unsigned kinds[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
@@ -180,7 +181,7 @@ static char *inlined_name(Dwarf_Die *call)
         const char *raw = dwarf_formstring(dwarf_attr_integrate(call, kinds[i], &attribute));
 
         if (raw)
-            return name_readable(raw, NAME_SHORT);
+            return name_readable(raw + (strncmp(raw, "__GI_", 5) == 0 ? 5 : 0), NAME_SHORT);
     }
     return NULL;
 }
@@ -203,17 +204,41 @@ static struct source_location call_site(struct object *object, struct unit *unit
                                     file ? (unsigned)line : 0};
 }
 
+static const void *origin_of(Dwarf_Die die)
+{
+    Dwarf_Attribute attribute;
+
+    dwarf_formref_die(dwarf_attr(&die, DW_AT_abstract_origin, &attribute), &die);
+    return die.addr;
+}
+
+/* GCC splits a function in two, and may then inline the tail again, as a call on its first line. */
+static bool is_own_tail(Dwarf_Die *call, Dwarf_Die *caller)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word line = 0;
+    int first_line = 0;
+
+    dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line);
+    dwarf_decl_line(call, &first_line);
+    return origin_of(*call) == origin_of(*caller) && (!line || line == (Dwarf_Word)first_line);
+}
+
 void places_add_source(struct places *places, uint64_t address, place_vec *found)
 {
     struct unit *unit = debug_info_unit_at(object_debug_info(places->object), address);
     const struct definition *definition = unit ? definition_at(places, unit, address) : NULL;
     Dwarf_Die scope = definition ? definition->die : (Dwarf_Die){0};
+    Dwarf_Die caller = scope;
 
     for (int i = 0; definition && i < MAX_NESTING && enter_scope(&scope, address); i++) {
-        char *name = dwarf_tag(&scope) == DW_TAG_inlined_subroutine ? inlined_name(&scope) : NULL;
+        bool is_call =
+            dwarf_tag(&scope) == DW_TAG_inlined_subroutine && !is_own_tail(&scope, &caller);
+        char *name = is_call ? inlined_name(&scope) : NULL;
 
         if (!name)
             continue;
+        caller = scope;
         vec_last(found)->source = call_site(places->object, unit, &scope);
         vec_push(found, {name, .inlined = true});
     }

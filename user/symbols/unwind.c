@@ -6,6 +6,7 @@ enum {
     EXPRESSION_DEPTH = 16,
     /* The loader's entry has no rules, and makes its calls within this many bytes. */
     ENTRY_BYTES = 96,
+    STUB_BYTES = 13,
     CALL_BYTES = 5,
     CALL_OPCODE = 0xe8,
 };
@@ -208,6 +209,26 @@ static const struct cfi_rule *rule_before_clone(struct walk *walk, const struct 
     return rule && !use(walk, CFI_RAX) ? &new_thread : rule;
 }
 
+/* lld and mold give their PLT stubs no rules. One is a jump through memory, and has no frame. */
+static bool is_stub(const struct walk *walk, const struct unwind_code *code)
+{
+    uint64_t available = 0;
+    const uint8_t *bytes = code->cfi && walk->interrupted
+                               ? object_bytes(cfi_object(code->cfi), code->address, &available)
+                               : NULL;
+    static const struct {
+        const char *bytes;
+        size_t size;
+    } preludes[] = {{"\xf3\x0f\x1e\xfa", 4}, {"\x41\xbb", 6}, {"\xf2", 1}};
+
+    if (!bytes || available < STUB_BYTES)
+        return false;
+    for (size_t i = 0; i < ARRAY_LEN(preludes); i++)
+        if (memcmp(bytes, preludes[i].bytes, strlen(preludes[i].bytes)) == 0)
+            bytes += preludes[i].size;
+    return memcmp(bytes, "\xff\x25", 2) == 0;
+}
+
 static bool is_entry(const struct unwind_code *code)
 {
     uint64_t entry = code->cfi ? object_info(cfi_object(code->cfi))->entry : 0;
@@ -232,6 +253,8 @@ static bool step(struct walk *walk, uint64_t pc)
         step_by_rule(walk, rule);
     else if (code.unreadable)
         walk->failed = true;
+    else if (is_stub(walk, &code))
+        return_through(walk, use(walk, CFI_RSP));
     else if (!step_by_frame_pointer(walk, &code))
         return false;
     walk->interrupted = rule && rule->signal;
