@@ -63,13 +63,23 @@ static __always_inline void nudge(struct lane *lane, __u64 now)
 /* This and the next are global, so that the verifier goes through each loop only once. */
 __noinline int follows_recipe(const struct raw_recipe *recipe, __u64 sp, __u64 bp)
 {
-    if (!recipe || (recipe->checks_bp && recipe->bp != bp))
+    struct lane *lane = this_lane();
+
+    if (!recipe)
+        return false;
+
+    __u64 near = recipe->near_bytes & (RAW_NEAR_BYTES - 1);
+
+    if (!lane || (recipe->checks_bp && recipe->bp != bp) ||
+        bpf_probe_read_user(lane->near, near, as_pointer(sp)))
         return false;
     for (__u32 i = 0; i < RAW_RECIPE_WORDS && i < recipe->count; i++) {
-        __u64 word;
+        __u64 offset = recipe->words[i].offset;
+        __u64 word = lane->near[offset % RAW_NEAR_BYTES / sizeof(word)];
 
-        if (bpf_probe_read_user(&word, sizeof(word), as_pointer(sp + recipe->offsets[i])) ||
-            word != recipe->words[i])
+        if (offset >= near && bpf_probe_read_user(&word, sizeof(word), as_pointer(sp + offset)))
+            return false;
+        if (word != recipe->words[i].value)
             return false;
     }
     return true;

@@ -28,6 +28,7 @@ struct lane {
     __u64 next_nudge;
     __u64 kernel_frames;
     __u64 kernel[RAW_KERNEL_FRAMES];
+    __u64 near[RAW_NEAR_BYTES / sizeof(__u64)];
 };
 
 struct {

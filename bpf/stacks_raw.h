@@ -22,6 +22,7 @@ enum {
     RAW_KERNEL_FRAMES = 64,
     RAW_MAX_RETURNS = 16,
     RAW_RECIPE_WORDS = 96,
+    RAW_NEAR_BYTES = 2048,
     RAW_RECIPE_WAYS = 8,
     RAW_MAX_RECIPES = 8192,
 };
@@ -81,12 +82,17 @@ struct raw_stack_copy {
     __u64 kernel[RAW_KERNEL_FRAMES];
 };
 
+struct raw_word {
+    __u64 offset; /* from the stack pointer */
+    __u64 value;
+};
+
 /* All that an unwinding depended on. A stack that agrees in these has the same callers. */
 struct raw_recipe {
     __u32 ticket;
     __u16 count;
     __u16 checks_bp;
     __u64 bp;
-    __u32 offsets[RAW_RECIPE_WORDS]; /* from the stack pointer */
-    __u64 words[RAW_RECIPE_WORDS];
+    __u64 near_bytes; /* this much from the stack pointer is read in one go */
+    struct raw_word words[RAW_RECIPE_WORDS];
 };

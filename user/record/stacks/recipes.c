@@ -2,6 +2,8 @@
 
 #include <bpf/bpf.h>
 
+#include "base/units.h"
+
 /* Tickets are still on their way when the kernel's recipes are cleared. */
 enum {
     REMEMBERED = 2 * RAW_MAX_RECIPES
@@ -68,10 +70,13 @@ static bool write_recipe(const struct raw_stack_copy *copy, const struct unwindi
     recipe->checks_bp = unwinding->registers >> CFI_RBP & 1;
     recipe->bp = recipe->checks_bp ? copy->registers[CFI_RBP] : 0;
     vec_each (word, &unwinding->words) {
-        if (word->address - copy->key.sp > UINT32_MAX)
+        uint64_t offset = word->address - copy->key.sp;
+
+        if (offset % sizeof(word->value))
             return false;
-        recipe->offsets[recipe->count] = (uint32_t)(word->address - copy->key.sp);
-        recipe->words[recipe->count++] = word->value;
+        if (offset < RAW_NEAR_BYTES - sizeof(word->value))
+            recipe->near_bytes = max_u64(recipe->near_bytes, offset + sizeof(word->value));
+        recipe->words[recipe->count++] = (struct raw_word){offset, word->value};
     }
     return true;
 }
