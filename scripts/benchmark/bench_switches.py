@@ -21,6 +21,10 @@ def per_switch(rally: Rally, file_bytes: int) -> PerSwitch:
 
 
 def measure(bench: Bench) -> Iterator[Figure]:
+    return compare(bench, with_stacks=False, max_ratio=1 / 4, max_bytes=8)
+
+
+def compare(bench: Bench, with_stacks: bool, max_ratio: float, max_bytes: int) -> Iterator[Figure]:
     trace, data = bench.scratch / "trace.pscope", bench.scratch / "perf.data"
     workload = pingpong(SWITCHES)
 
@@ -28,7 +32,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
         return per_switch(play(workload), 0)
 
     def ours() -> PerSwitch:
-        rally = play(record(trace, workload))
+        rally = play(record(trace, workload, with_stacks))
         check_whole(trace, rally)
         return per_switch(rally, trace.stat().st_size)
 
@@ -53,12 +57,12 @@ def measure(bench: Bench) -> Iterator[Figure]:
         added("ours"),
         duration,
         Peer("perf sched", added("perf")),
-        max_ratio=1 / 4,
+        max_ratio=max_ratio,
     )
     yield Figure(
         "file size per switch",
         stored("ours"),
         size,
         Peer("perf sched", stored("perf")),
-        max_value=8,
+        max_value=max_bytes,
     )

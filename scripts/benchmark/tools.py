@@ -25,10 +25,11 @@ def play(command: Command) -> Rally:
     return Rally(report["ns"] / 1e9, report["switches"])
 
 
-def record(trace: Path, command: Command) -> Command:
+def record(trace: Path, command: Command, with_stacks: bool = False) -> Command:
     """Removes an earlier trace now, so that doing so is not timed."""
     trace.unlink(missing_ok=True)
-    return [PHASESCOPE, "record", "--no-stacks", "-o", trace, "--", *command]
+    flags = [] if with_stacks else ["--no-stacks"]
+    return [PHASESCOPE, "record", *flags, "-o", trace, "--", *command]
 
 
 def perf_sched_record(data: Path, command: Command) -> Command:

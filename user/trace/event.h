@@ -20,7 +20,7 @@ enum event_type {
     /* Catalogue events have no time, and hold for the whole trace. */
     EVENT_FACT = 1,    /* text: KEY=VALUE, about the machine, the target or the recording */
     EVENT_NAME = 2,    /* text: the name */
-    EVENT_OBJECT = 3,  /* text: a probed file's build ID in hex (or "-"), a space, its path */
+    EVENT_OBJECT = 3,  /* text: a binary's build ID in hex (or "-"), a space, its path */
     EVENT_WARNING = 4, /* text: what the recorder told the user */
     EVENT_INEXACT = 5, /* text: why a phase's count may be short */
     EVENT_FRAME = 16,
