@@ -157,6 +157,7 @@ static __noinline void dismiss(struct thread_state *state)
 
     set_queue(state, 0);
     state->affinity = 0;
+    state->wait_ticket = 0;
     if (record.thread)
         send_lifecycle(&record, sizeof(record), false);
 }

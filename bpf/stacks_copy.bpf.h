@@ -45,6 +45,7 @@ struct order {
     __u64 bottom; /* the address of the first page */
     __u32 pages;
     __u32 ticket;
+    __u64 lacked_room;
 };
 
 static __always_inline void *as_pointer(__u64 address)
@@ -100,14 +101,16 @@ static __always_inline __u64 stack_top(struct task_struct *task, struct pt_regs 
 }
 
 /* Reads `other`'s memory, or the current task's. A page that is not in memory is left out. */
-static __always_inline void copy_page(const struct order *order, __u32 index,
+static __always_inline void copy_page(struct order *order, __u32 index,
                                       struct task_struct *other, bool from_other)
 {
     struct raw_stack_page *page = bpf_ringbuf_reserve(&copies, sizeof(*page), 0);
     void *from = as_pointer(order->bottom + (__u64)index * RAW_PAGE);
 
-    if (!page)
+    if (!page) {
+        order->lacked_room = true;
         return;
+    }
     page->header = order->header;
     page->header.type = RAW_STACK_PAGE;
     page->ticket = order->ticket;
@@ -120,7 +123,7 @@ static __always_inline void copy_page(const struct order *order, __u32 index,
 }
 
 /* Global, and in two levels, so that the verifier has 32 rounds to follow and not 256. */
-__noinline int copy_own_pages(const struct order *order, __u32 first)
+__noinline int copy_own_pages(struct order *order, __u32 first)
 {
     for (__u32 i = 0; order && i < 16 && first + i < order->pages; i++)
         copy_page(order, first + i, NULL, false);
@@ -204,8 +207,10 @@ static __always_inline __u32 copy_stack(struct task_struct *task, struct order *
 
     struct raw_stack_copy *copy = bpf_ringbuf_reserve(&copies, sizeof(*copy), 0);
 
-    if (!copy) {
+    if (order->lacked_room)
         __sync_fetch_and_add(&stacks_dropped, 1);
+    if (!copy) {
+        __sync_fetch_and_add(&stacks_dropped, !order->lacked_room);
         return 0;
     }
     copy->header = order->header;

@@ -2,10 +2,11 @@
 
 import math
 import re
+import signal
 from collections import Counter
 
 import pytest
-from harness import ROOT, in_guest, need, phasescope, run, workload
+from harness import PHASESCOPE, ROOT, Trace, in_guest, need, phasescope, run, workload
 from stacks import folded, functions, holds, share, waits
 
 bpf = pytest.mark.bpf
@@ -107,6 +108,47 @@ def test_kernel_stacks(record):
 def test_frequency(record):
     profile = record("--frequency", 997, "--", workload("callers"), "deep", 1).json("hotspots")
     assert round(profile["frequency_hz"]) == 997 and profile["count"] > 140
+
+
+WITHOUT_PERF_EVENTS = """
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+int main(int argc, char **argv) {
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EACCES),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, steps});
+    execv(argv[1], argv + 1);
+}
+"""
+
+
+@bpf
+@pytest.mark.root
+def test_waits_keep_their_stacks_if_sampling_is_refused(compile_program):
+    command = (PHASESCOPE, "record", "-o", "trace", "--", workload("callers"), "restless")
+    assert run(compile_program(WITHOUT_PERF_EVENTS), *command).stderr.count("not sampled") == 1
+    assert share(folded(Trace("trace"), "--off-cpu"), "restless", "long_wait") > 0
+
+
+@bpf
+def test_dropped_stacks_are_counted_and_are_no_gap(spawn):
+    script = f"echo ready; read x; {workload('callers')} deep 200; echo done"
+    recorder = spawn(PHASESCOPE, "record", "--frequency", 4999, "-o", "t", "--", "sh", "-c", script)
+    recorder.send_signal(signal.SIGSTOP)
+    recorder.send()
+    recorder.wait_for("done")
+    recorder.send_signal(signal.SIGCONT)
+    assert "found no room" in recorder.communicate()[1]
+    assert Trace("t").summary()["lost_events"] == 0
+    samples = folded(Trace("t"))
+    assert share(samples, "main", "descend") > 0 and share(samples, "[truncated]") > 0.5
 
 
 @bpf
