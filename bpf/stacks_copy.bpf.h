@@ -101,8 +101,8 @@ static __always_inline __u64 stack_top(struct task_struct *task, struct pt_regs 
 }
 
 /* Reads `other`'s memory, or the current task's. A page that is not in memory is left out. */
-static __always_inline void copy_page(struct order *order, __u32 index,
-                                      struct task_struct *other, bool from_other)
+static __always_inline void copy_page(struct order *order, __u32 index, struct task_struct *other,
+                                      bool from_other)
 {
     struct raw_stack_page *page = bpf_ringbuf_reserve(&copies, sizeof(*page), 0);
     void *from = as_pointer(order->bottom + (__u64)index * RAW_PAGE);
