@@ -7,6 +7,53 @@ __u32 processes_are_urgent;
 /* Set by the recorder if it looks for probes in the files that the target loads. */
 __u32 follows_code;
 
+/* Contention is seen at a tick, and taken to last until the next one, at the usual 250 Hz. */
+#define CONTENTION_LASTS_NS 5000000
+#define CONTENTION_RENEWED_NS 1000000
+#define SHORTEST_DISTANT_RUN_NS 100000
+
+/*
+ * Until when target threads have been queueing, and the CPUs that they could have used instead.
+ * Every CPU reads these at a switch, so they are written rarely.
+ */
+__u64 contended_until;
+__u64 contended_cpus[RAW_AFFINITY_WORDS];
+
+static __always_inline bool is_contended(__u32 cpu)
+{
+    return contended_cpus[cpu / 64 % RAW_AFFINITY_WORDS] >> (cpu % 64) & 1;
+}
+
+/* For a CPU where a target thread queues behind `current`. */
+static __noinline void note_contention(struct task_struct *current)
+{
+    __u64 now = bpf_ktime_get_ns();
+    __u64 until = contended_until;
+    bool due = now + CONTENTION_LASTS_NS >= until + CONTENTION_RENEWED_NS;
+
+    if (due)
+        contended_until = now + CONTENTION_LASTS_NS;
+    if ((!due && is_contended(bpf_get_smp_processor_id())) || !target_id(current))
+        return;
+
+    /* Threads that share a CPU take turns, so each one's affinity comes by. */
+    struct raw_affinity allowed = {};
+    bool goes_on = now < until + 2ULL * CONTENTION_LASTS_NS;
+
+    read_affinity(current, &allowed);
+    for (int i = 0; i < RAW_AFFINITY_WORDS; i++)
+        contended_cpus[i] = allowed.bits[i] | (goes_on ? contended_cpus[i] : 0);
+}
+
+/* Whether the foreign thread that has had this CPU until `now` may have kept one of ours waiting.
+ */
+static __always_inline bool was_in_the_way(const struct cpu_state *cpu,
+                                           const struct raw_header *now)
+{
+    return cpu->wanted || (now->time - cpu->last_switch > SHORTEST_DISTANT_RUN_NS &&
+                           cpu->last_switch < contended_until && is_contended(now->cpu));
+}
+
 static __noinline void send_new_code(struct task_struct *task, struct thread_state *state)
 {
     struct raw_number record = {header_now(RAW_NEW_CODE, state->id), visible_pid(task)};
@@ -62,6 +109,8 @@ int on_hrtimer_expire_exit(void *arguments)
     cpu->in_timer = false;
     if (cpu->arrived != (__u64)current)
         send_unseen_arrival(current, cpu);
+    if (cpu->queued > 0 && current->pid)
+        note_contention(current);
 
     struct thread_state *state = follows_code ? state_of(current) : NULL;
 
@@ -158,7 +207,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
         set_queue(out, record.wait.state ? 0 : record.header.cpu + 1);
         if ((record.wait.state & RAW_TASK_DEAD) && !BPF_CORE_READ(prev, signal, live.counter))
             send_usage(prev, &record.header);
-    } else if (cpu->wanted && prev->pid && saw_arrive(cpu, prev)) {
+    } else if (prev->pid && was_in_the_way(cpu, &record.header) && saw_arrive(cpu, prev)) {
         send_foreign_run(prev, cpu, &record.header);
     }
     if (in) {
@@ -400,12 +449,14 @@ static __always_inline void scan_foreign(struct seq_file *out, struct task_struc
 {
     struct cpu_state *cpu = cpu_state_of(task_cpu(task));
 
-    if (!cpu || !cpu->wanted || !task_on_cpu(task) || !saw_arrive(cpu, task))
+    if (!cpu || !task_on_cpu(task) || !saw_arrive(cpu, task))
         return;
 
     struct raw_foreign_run record = {.header = header_now(RAW_FOREIGN_RUN, 0)};
 
     record.header.cpu = task_cpu(task);
+    if (!was_in_the_way(cpu, &record.header))
+        return;
     describe_foreign_run(task, cpu, &record);
     bpf_seq_write(out, &record, sizeof(record));
 }
