@@ -5,6 +5,7 @@
 
 #include "base/units.h"
 #include "symbols/names.h"
+#include "symbols/spinning.h"
 
 /* DWARF gets this much CPU time, and a share of the recording's length on top. */
 #define SOURCES_START_NS (1500 * NS_PER_MS)
@@ -139,9 +140,13 @@ static void add_binary_frames(struct glossary *glossary, const struct location *
                   "%s was overwritten before it could be read; stacks show offsets in it",
                   info->path);
     }
+
+    bool spins = !binary_changed(binary) && object_spins_at(binary->object, location->address);
+
     vec_each (place, &found)
         add_frame(glossary, place->function, place->source, info->path,
-                  (place->inlined ? FRAME_INLINED : 0) | (place->unnamed ? FRAME_UNNAMED : 0));
+                  (place->inlined ? FRAME_INLINED : 0) | (place->unnamed ? FRAME_UNNAMED : 0) |
+                      (spins && place == vec_last(&found) ? FRAME_SPINS : 0));
 }
 
 /* Where the location's frames begin in `chains`, and how many there are. */
