@@ -1,9 +1,13 @@
 #include "report/explain.h"
 #include "cli/reading.h"
+#include "report/comparison.h"
+#include "report/scheduler.h"
 
 struct settings {
     struct narrowing narrowing;
     enum shape shape;
+    const char *baseline;
+    bool scheduler;
     bool json;
     bool all;
 };
@@ -21,35 +25,88 @@ static const struct cli_option options[] = {
      "take the target as a job, with one end, or as a server, which is not blamed for time between "
      "its phases; by default, whichever it looks like",
      option_shape, offsetof(struct settings, shape)},
+    {"scheduler", 0, NULL, "show wake-up latencies, preemptions and who wakes whom in full",
+     option_flag, offsetof(struct settings, scheduler)},
+    {"vs", 0, "BASELINE", "show what changed since this other trace", option_text,
+     offsetof(struct settings, baseline)},
     {"all", 0, NULL, "list everything, however long", option_flag, offsetof(struct settings, all)},
     JSON_OPTION(struct settings),
     {0},
 };
+
+static void print_json(struct explanation *explanation, const struct scheduling *scheduling,
+                       const struct comparison *comparison, const char *const *paths, bool all)
+{
+    struct json json = {.out = stdout, .line_depth = 2};
+
+    json_object(&json, NULL);
+    explanation_write_json(explanation, all, &json);
+    json.line_depth++;
+    scheduling_write_json(scheduling, all, &json);
+    if (comparison)
+        comparison_write_json(comparison, paths, &json);
+    json.line_depth--;
+    json_end_object(&json);
+}
+
+static void print_text(struct explanation *explanation, const struct scheduling *scheduling,
+                       const struct comparison *comparison, const char *const *paths,
+                       const struct settings *settings)
+{
+    struct terminal terminal = find_terminal();
+    enum scheduler_detail detail = settings->scheduler ? SCHEDULER_FULL : SCHEDULER_BRIEF;
+
+    if (comparison) {
+        comparison_print(comparison, paths, &terminal, settings->all, stdout);
+        return;
+    }
+    explanation_print_findings(explanation, &terminal, SIZE_MAX, stdout);
+    explanation_print_details(explanation, &terminal, settings->all, stdout);
+    scheduling_print(scheduling, &terminal, settings->all ? SCHEDULER_ALL : detail, stdout);
+}
+
+static struct error *open_baseline(const struct settings *settings, struct reading **out)
+{
+    if (settings->narrowing.pids.len || settings->narrowing.tids.len)
+        return error_of(ERROR_USAGE, "two runs share no IDs, so --vs takes no --pid or --tid");
+    if (settings->scheduler)
+        return error_of(ERROR_USAGE, "--vs does not compare what --scheduler shows; leave one out");
+    return reading_open(settings->baseline, &settings->narrowing, &print_warnings, out);
+}
 
 static struct error *print_explanation(int argc, char **argv)
 {
     AUTO_NARROWED struct settings settings = {0};
     struct operands operands;
     AUTO(reading) reading = NULL;
+    AUTO(reading) baseline_reading = NULL;
     AUTO(explanation) explanation = NULL;
+    AUTO(explanation) baseline = NULL;
+    AUTO(comparison) comparison = NULL;
+    AUTO(scheduling_job) job = NULL;
+    AUTO(scheduling) scheduling = NULL;
 
     TRY(command_parse(&explain_command, argc, argv, &settings, &operands));
+    if (settings.baseline)
+        TRY(open_baseline(&settings, &baseline_reading));
     TRY(open_trace(&operands, &settings.narrowing, &reading));
+
+    const char *paths[SIDES] = {[BASELINE] = settings.baseline, [CURRENT] = trace_path(&operands)};
+
+    if (settings.json || !settings.baseline)
+        job = scheduling_job_start(paths[CURRENT], &settings.narrowing);
     TRY(explain(reading, settings.shape, &explanation));
-
-    if (settings.json) {
-        struct json json = {.out = stdout, .line_depth = 2};
-
-        json_object(&json, NULL);
-        explanation_write_json(explanation, settings.all, &json);
-        json_end_object(&json);
-        return NULL;
+    if (settings.baseline) {
+        /* Causes compare only if both runs are taken for the same kind. */
+        TRY(explain(baseline_reading, explanation->path.shape, &baseline));
+        comparison = comparison_new(baseline, explanation);
     }
-
-    struct terminal terminal = find_terminal();
-
-    explanation_print_findings(explanation, &terminal, SIZE_MAX, stdout);
-    explanation_print_details(explanation, &terminal, settings.all, stdout);
+    if (job)
+        TRY(scheduling_job_wait(job, &scheduling));
+    if (settings.json)
+        print_json(explanation, scheduling, comparison, paths, settings.all);
+    else
+        print_text(explanation, scheduling, comparison, paths, &settings);
     return NULL;
 }
 

@@ -19,7 +19,8 @@ struct settings {
 
 static const struct cli_option options[] = {
     {"format", 'f', "FORMAT",
-     "chrome (JSON for Perfetto and chrome://tracing), csv, flamegraph (an SVG) or folded (stacks "
+     "chrome (JSON for Perfetto and chrome://tracing), csv, dot (who wakes whom, for Graphviz), "
+     "flamegraph (an SVG) or folded (stacks "
      "for other tools)",
      option_text, offsetof(struct settings, format)},
     {"output", 'o', "FILE",

@@ -5,8 +5,8 @@
 
 #include "analysis/marker_totals.h"
 
-const struct export_format *const export_formats[] = {&chrome_format, &csv_format, &folded_format,
-                                                      &flamegraph_format, NULL};
+const struct export_format *const export_formats[] = {
+    &chrome_format, &csv_format, &folded_format, &flamegraph_format, &dot_format, NULL};
 
 struct walk {
     const struct export_format *format;
@@ -173,6 +173,8 @@ struct error *export_run(const struct export_format *format, struct export_job *
 {
     struct walk walk = {.format = format, .job = job, .scope = &job->reading->scope};
 
+    if (format->write)
+        return format->write(job);
     if (format->write_stacks) {
         format->write_stacks(job->flame, job->out);
         return NULL;

@@ -67,6 +67,9 @@ struct export_format {
     /* Also after a failure. */
     void (*end)(struct export_job *job, const struct process_list *processes);
 
+    /* A format that walks the trace in its own way has only this. */
+    struct error *(*write)(struct export_job *job);
+
     /* A format of stacks has this in place of all the others, and no walk. */
     void (*write_stacks)(struct flame *flame, FILE *out);
     bool pictures_stacks; /* for people, so grouped and under headings by default */
@@ -74,6 +77,7 @@ struct export_format {
 
 extern const struct export_format chrome_format;
 extern const struct export_format csv_format;
+extern const struct export_format dot_format;
 extern const struct export_format folded_format;
 extern const struct export_format flamegraph_format;
 

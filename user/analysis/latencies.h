@@ -1,0 +1,46 @@
+/* The distribution of any number of durations, in constant memory. A zeroed one is empty. */
+#pragma once
+
+#include "base/units.h"
+
+/* Each power of two is cut into this many equal steps. */
+enum {
+    LATENCY_STEP_BITS = 6,
+    LATENCY_STEPS = 1 << LATENCY_STEP_BITS,
+};
+
+/* The most by which a percentile can be off, as a fraction of it. */
+#define LATENCY_ERROR (0.5 / LATENCY_STEPS)
+
+struct latency_total {
+    uint64_t count;
+    uint64_t total_ns;
+    uint64_t max_ns;
+};
+
+struct latencies {
+    struct latency_total all;
+    uint64_t steps[64 * LATENCY_STEPS];
+    uint64_t octaves[65]; /* N counts those from latency_octave_start(N) to below the next */
+};
+
+static inline void latency_total_add(struct latency_total *sum, struct latency_total part)
+{
+    sum->count += part.count;
+    sum->total_ns += part.total_ns;
+    sum->max_ns = max_u64(sum->max_ns, part.max_ns);
+}
+
+/* 0, 1 µs, 2 µs, 4 µs and so on. */
+static inline uint64_t latency_octave_start(size_t octave)
+{
+    return octave ? NS_PER_US << (octave - 1) : 0;
+}
+
+void latencies_add(struct latencies *latencies, uint64_t ns);
+
+/* The duration that `thousandths` of them do not exceed; 0 if there are none. */
+uint64_t latencies_percentile(const struct latencies *latencies, unsigned thousandths);
+
+/* The octaves from `*first` to before the result hold them all. */
+size_t latencies_octaves(const struct latencies *latencies, size_t *first);
