@@ -4,7 +4,8 @@
 #include "report/table.h"
 
 enum {
-    FEW_ROWS = 12
+    FEW_ROWS = 12,
+    DISTURBED_PERCENT = 10,
 };
 
 struct printer {
@@ -91,27 +92,25 @@ static void print_work(const struct printer *printer)
     paragraph(printer, text.items);
 }
 
-static uint64_t lost_to_neighbours(const struct explanation *explanation)
+static double percent_lost_to_neighbours(const struct explanation *explanation)
 {
     uint64_t lost = 0;
 
     vec_each (finding, &explanation->findings)
         lost += finding->kind == KIND_NEIGHBOUR ? finding->lost_ns : 0;
-    return lost;
+    return 100 * ratio(lost, explanation->account.wall_ns * explanation->run->cpus);
 }
 
 static void print_disturbance(const struct printer *printer)
 {
-    struct explanation *const *runs = printer->comparison->runs;
-    uint64_t before = lost_to_neighbours(runs[BASELINE]);
-    uint64_t after = lost_to_neighbours(runs[CURRENT]);
+    double before = percent_lost_to_neighbours(printer->comparison->runs[BASELINE]);
+    double after = percent_lost_to_neighbours(printer->comparison->runs[CURRENT]);
     AUTO_FREE char *text =
         xasprintf("Other processes took %.0f%% of the CPUs before and %.0f%% now, so the change "
                   "may be theirs. Record both again on a quiet machine.",
-                  100 * ratio(before, printer->before->wall_ns * runs[BASELINE]->run->cpus),
-                  100 * ratio(after, printer->after->wall_ns * runs[CURRENT]->run->cpus));
+                  before, after);
 
-    if (before || after)
+    if (before > DISTURBED_PERCENT || after > DISTURBED_PERCENT)
         paragraph(printer, text);
 }
 
