@@ -211,6 +211,14 @@ int BPF_PROG(stack_at_waking, struct task_struct *task)
     return 0;
 }
 
+static __always_inline bool is_after_trap(struct task_struct *task)
+{
+    __u8 byte = 0;
+
+    bpf_probe_read_user(&byte, sizeof(byte), as_pointer(user_registers(task)->ip - 1));
+    return byte == RAW_TRAP;
+}
+
 SEC("perf_event")
 int stack_at_sample(void *context)
 {
@@ -230,6 +238,8 @@ int stack_at_sample(void *context)
     if (with_kernel)
         read_kernel_stack(context, lane);
     order.header.flags = why_no_user_stack(task) | RAW_COPY_SAMPLE;
+    if (is_after_trap(task))
+        order.header.flags |= RAW_COPY_AFTER_TRAP;
     record.header.type = RAW_SAMPLE;
     record.ticket = copy_stack(task, &order, lane, false);
     send_quietly(&record.header, sizeof(record), copies_fill(4));

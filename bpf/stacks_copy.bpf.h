@@ -78,6 +78,7 @@ static __always_inline __u8 why_no_user_stack(struct task_struct *task)
         return RAW_COPY_KERNEL_THREAD;
     if (task->flags & PF_EXITING)
         return RAW_COPY_IN_EXIT;
+    // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): a bitfield has one of four sizes
     return BPF_CORE_READ_BITFIELD(task, in_execve) ? RAW_COPY_IN_EXEC : 0;
 }
 

@@ -17,6 +17,7 @@ enum raw_stack_type {
 #define RAW_TICKET_COPY 0x80000000U
 
 enum {
+    RAW_TRAP = 0xcc,
     RAW_PAGE = 4096,
     RAW_MAX_PAGES = 256,
     RAW_KERNEL_FRAMES = 64,
@@ -48,6 +49,7 @@ enum raw_copy_flags {
     RAW_COPY_WITHOUT_USER = 7,
     RAW_COPY_32_BIT = 8,
     RAW_COPY_SAMPLE = 16,
+    RAW_COPY_AFTER_TRAP = 32, /* the byte before its next instruction is RAW_TRAP */
 };
 
 /* A return address that a uretprobe has replaced. */

@@ -16,7 +16,7 @@ def folded(trace, *flags):
 
 def holds(stack, *chain):
     """Whether these frames follow each other in the stack."""
-    return any(stack[at : at + len(chain)] == chain for at in range(len(stack)))
+    return any(stack[at:][: len(chain)] == chain for at in range(len(stack)))
 
 
 def share(counts, *chain):

@@ -76,7 +76,7 @@ def test_a_library_that_takes_another_ones_place(record, compile_program):
 
 
 def test_an_exec_to_a_program_at_the_same_addresses(record, compile_program):
-    source = BURN + "#include <unistd.h>\nint main(int c, char **v) { enter(); execv(v[1], v + 1); }"
+    source = BURN + "#include <unistd.h>\nint main(int c, char **v) { enter(); execv(v[1], v+1); }"
     programs = [
         compile_program(source, f"-DNAME={name}", "-O0", "-no-pie", name=name)
         for name in ("first", "other")
@@ -148,7 +148,8 @@ def test_node(spawn, tmp_path):
     script = """function spin() { let s = 0; for (let i = 0; i < 1e6; i++) s += i % 7; return s }
         for (const end = Date.now() + 700; Date.now() < end; ) spin();
         console.log("ready", process.pid)"""
-    recorder = spawn(PHASESCOPE, "record", "-o", "t", "--", "node", "--perf-basic-prof", "-e", script)
+    node = ("node", "--perf-basic-prof", "-e", script)
+    recorder = spawn(PHASESCOPE, "record", "-o", "t", "--", *node)
     recorder.communicate()
     os.unlink(f"/tmp/perf-{recorder.ready_line.split()[1]}.map")
     samples = folded(Trace("t"))

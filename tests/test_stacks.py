@@ -34,6 +34,29 @@ def test_a_lock_wait_has_its_whole_chain_without_frame_pointers(record):
     assert "warning" not in trace.result.stderr
 
 
+HOLDER = """
+#include <pthread.h>
+pthread_mutex_t lock;
+void *waiter(void *unused) { pthread_mutex_lock(&lock); return 0; }
+void holder(void) { for (volatile int i = 0; i < 100000000; i++) ; pthread_mutex_unlock(&lock); }
+int main(void) {
+    pthread_t thread;
+    pthread_mutex_lock(&lock);
+    pthread_create(&thread, 0, waiter, 0);
+    holder();
+    pthread_join(thread, 0);
+}
+"""
+
+
+@bpf
+def test_the_waker_gives_its_stack(record, compile_program):
+    findings = record("--", compile_program(HOLDER, "-O0")).json("explain")["findings"]
+    (lock,) = (finding for finding in findings if finding["cause"] == "lock")
+    assert lock["object"] == "lock" and "waiter" in lock["stack"]
+    assert holds(tuple(lock["other_stack"]), "holder", "main")
+
+
 @bpf
 def test_threads_that_sleep_through_an_attach_have_stacks(record, spawn):
     process = spawn(workload("callers"), "gated")
@@ -59,7 +82,7 @@ def test_an_attached_process_is_sampled_once(spawn, record):
 def test_samples_reach_the_start(record, scene, chain):
     samples = folded(record("--", workload("callers"), *scene), "--no-inline")
     assert share(samples, *chain) > 0.8
-    assert all(stack[0] == "_start" and "main" in stack for stack in samples if holds(stack, *chain))
+    assert all(s[0] == "_start" and "main" in s for s in samples if holds(s, *chain))
 
 
 @bpf
@@ -99,7 +122,7 @@ def test_probes_leave_no_trace_in_stacks(record, private_copy, returns):
 def test_kernel_stacks(record):
     stacks = folded(record("--kernel-stacks", "--", workload("callers"), "lock"), "--off-cpu")
     stack = next(stack for stack in stacks if stack[-1] == "[futex: pool+40]")
-    kernel = [frame.removesuffix("_[k]") for frame in stack[stack.index("inner") : -1]]
+    kernel = [frame.removesuffix("_[k]") for frame in stack[:-1]]
     assert "do_syscall_64" in kernel and "schedule" in kernel[-1]
     assert not any("bpf" in frame for frame in kernel)
 

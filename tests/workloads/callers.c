@@ -1,4 +1,4 @@
-/* flags: -O2 -fomit-frame-pointer -fno-optimize-sibling-calls */
+/* flags: -O2 -fomit-frame-pointer -fno-optimize-sibling-calls -fno-ipa-icf */
 /* Runs and waits in known chains of calls. The argument chooses a scene. */
 #include <pthread.h>
 #include <signal.h>
@@ -9,7 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define APART __attribute__((noipa))
+#define APART __attribute__((noinline))
 #define INLINE static inline __attribute__((always_inline))
 
 static struct {

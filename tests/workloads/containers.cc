@@ -11,7 +11,7 @@
 namespace work
 {
 
-__attribute__((noipa)) size_t sort(std::mt19937 &random)
+__attribute__((noinline)) size_t sort(std::mt19937 &random)
 {
     std::vector<unsigned> numbers(40000);
 
@@ -20,7 +20,7 @@ __attribute__((noipa)) size_t sort(std::mt19937 &random)
     return numbers[7];
 }
 
-template <typename Table> __attribute__((noipa)) size_t count(std::mt19937 &random)
+template <typename Table> __attribute__((noinline)) size_t count(std::mt19937 &random)
 {
     Table table;
 

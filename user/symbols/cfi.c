@@ -102,9 +102,9 @@ static struct cfi_rule *read_rule(Dwarf_Frame *frame)
     if (dwarf_frame_info(frame, NULL, NULL, &head.signal) != CFI_RIP ||
         !read_frame_address(frame, &head.frame))
         return NULL;
-    for (uint8_t number = 0; number < CFI_REGISTERS; number++)
+    for (int number = 0; number < CFI_REGISTERS; number++)
         if (head.signal || (PRESERVED_REGISTERS >> number & 1))
-            head.saved_count += read_saved(frame, number, &saved[head.saved_count]);
+            head.saved_count += read_saved(frame, (uint8_t)number, &saved[head.saved_count]);
     head.outermost = !head.saved_count || saved[head.saved_count - 1].number != CFI_RIP;
 
     struct cfi_rule *rule = xcalloc(1, sizeof(head) + head.saved_count * sizeof(*saved));

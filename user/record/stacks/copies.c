@@ -126,6 +126,21 @@ static bool leave_probe_page(const struct raw_stack_copy *copy, uint64_t *regist
     return true;
 }
 
+/* A trap that the file does not have is a uprobe's, and the kernel has yet to step back over it. */
+static bool has_just_hit_probe(struct reading *reading, uint64_t ip)
+{
+    if (!(reading->copy->header.flags & RAW_COPY_AFTER_TRAP))
+        return false;
+
+    struct unwind_code code = locate(reading, ip - 1);
+    uint64_t offset;
+    uint8_t byte;
+
+    return code.cfi && object_offset_of(cfi_object(code.cfi), code.address, &offset) &&
+           pread(object_info(cfi_object(code.cfi))->fd, &byte, 1, (off_t)offset) == 1 &&
+           byte != RAW_TRAP;
+}
+
 static void unwind_copy(struct reading *reading, struct unwinding *result)
 {
     const struct raw_stack_copy *copy = reading->copy;
@@ -137,6 +152,8 @@ static void unwind_copy(struct reading *reading, struct unwinding *result)
         reading->repeatable = false;
         if (!leave_probe_page(copy, input.registers))
             return;
+    } else if (has_just_hit_probe(reading, input.registers[CFI_RIP])) {
+        input.registers[CFI_RIP]--;
     }
     if (copy->header.flags & RAW_COPY_32_BIT)
         vec_push(&result->frames, input.registers[CFI_RIP]);

@@ -91,7 +91,7 @@ static void insert(struct space *space, struct region region)
 
 static void clear_range(struct space *space, uint64_t start, uint64_t end)
 {
-    for (size_t at = count_up_to(space, end - 1); at-- > 0;) {
+    for (size_t at = count_up_to(space, end - 1); space->regions.items && at-- > 0;) {
         struct region old = space->regions.items[at];
 
         if (old.code.end <= start)
