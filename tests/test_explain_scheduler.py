@@ -1,6 +1,7 @@
 """What `explain` says of the scheduler, on the real kernel."""
 
 import os
+import shutil
 from xml.etree import ElementTree
 
 import pytest
@@ -31,18 +32,22 @@ def test_a_neighbour_outside_the_affinity_is_not_recorded(record, spawn, private
     assert neighbour_cpus(trace) == set()
 
 
+# Ordinary threads are kept off the CPU of a real-time one, so they queue only on CPU 0.
 @in_guest(
     """
     printf '#!/bin/sh\\nwhile :; do :; done\\n' > neighbour; chmod +x neighbour
-    taskset -c 1 ./neighbour & near=$!
+    taskset -c 1 chrt -f 1 ./neighbour & near=$!
     taskset -c 5 ./neighbour & far=$!
     taskset -c 0,1 phasescope record --no-stacks -o crowd.pscope -- \\
         sh -c 'timeout 2 yes >/dev/null & timeout 2 yes >/dev/null; wait'
     kill $near $far
-    """
+    """,
+    shutil.which("chrt") or "chrt",
 )
 def test_only_neighbours_on_usable_cpus_are_recorded(guest):
-    assert neighbour_cpus(guest.trace("crowd.pscope")) == {1}
+    trace = guest.trace("crowd.pscope")
+    assert neighbour_cpus(trace) == {1}
+    assert trace.json("explain")["findings"][0]["kind"] == "neighbour"
 
 
 @pytest.mark.bpf
