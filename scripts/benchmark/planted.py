@@ -16,7 +16,7 @@ ROOT = Path(__file__).resolve().parents[2]
 SOURCES = ROOT / "tests/workloads"
 WORKLOADS = ROOT / os.environ.get("PHASESCOPE_BUILD", "build") / "workloads"
 CPUS = sorted(os.sched_getaffinity(0))[:2]
-CRATES = "/usr/share/cargo/registry"
+CRATES = Path("/usr/share/cargo/registry")
 
 Words = list[str | Path]
 Program = Callable[[str, int], Words]  # from "broken" or "fixed", and the milliseconds of work

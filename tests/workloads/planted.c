@@ -171,9 +171,17 @@ static void sleeps(void)
 
 static int journal;
 
-static double seconds_off_cpu(void)
+/* A clock that stands still while the thread runs or queues for a CPU. */
+static double seconds_blocked(void)
 {
-    return seconds_by(CLOCK_MONOTONIC) - seconds_by(CLOCK_THREAD_CPUTIME_ID);
+    FILE *file = fopen("/proc/thread-self/schedstat", "r");
+    char line[128] = "";
+
+    if (!file || !fgets(line, sizeof(line), file) || !strchr(line, ' '))
+        err(1, "schedstat");
+    fclose(file);
+    return seconds_by(CLOCK_MONOTONIC) - seconds_by(CLOCK_THREAD_CPUTIME_ID) -
+           strtod(strchr(line, ' '), NULL) / 1e9;
 }
 
 static double seconds_in_fsync;
@@ -185,11 +193,11 @@ PHASE static void save_journal(void)
     static int round;
 
     for (round++; seconds_in_fsync < all_work * 0.25 * round / ROUNDS;) {
-        double before = seconds_off_cpu();
+        double before = seconds_blocked();
 
         if (pwrite(journal, page, sizeof(page), 0) < 0 || fsync(journal) != 0)
             err(1, "journal");
-        seconds_in_fsync += seconds_off_cpu() - before;
+        seconds_in_fsync += seconds_blocked() - before;
     }
 }
 

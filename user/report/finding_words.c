@@ -24,7 +24,8 @@ struct telling {
 const char *finding_kind_name(enum finding_kind kind)
 {
     static const char *const names[FINDING_KINDS] = {
-        NULL, "neighbour", "pinning", "quota", "scheduler", "pipeline", "turns", "gil", "scattered",
+        NULL,       "neighbour", "pinning", "quota",     "scheduler",
+        "pipeline", "turns",     "gil",     "scattered", "openmp",
     };
 
     return names[kind];
@@ -44,11 +45,8 @@ char *track_label(const struct run *run, uint32_t track)
 {
     const struct thread *thread = &run->tracks.items[track].thread;
 
-    vec_each (other, &run->tracks)
-        if (&other->thread != thread && other->thread.foreign == thread->foreign &&
-            strcmp(other->thread.name, thread->name) == 0)
-            return xasprintf("%s [%u]", thread->name, thread->tid);
-    return xstrdup(thread->name);
+    return run->tracks.items[track].has_namesake ? xasprintf("%s [%u]", thread->name, thread->tid)
+                                                 : xstrdup(thread->name);
 }
 
 char *stack_place(struct explanation *explanation, uint32_t stack)
@@ -78,6 +76,22 @@ const char *finding_phase(const struct explanation *explanation, const struct fi
     return phase ? catalogue_phase(explanation->clues.catalogue, phase) : NULL;
 }
 
+/* A TID means little to a reader, so a program's first thread is called by its role. */
+static void say_thread(struct telling *telling, uint32_t number)
+{
+    const struct track *track = &telling->run->tracks.items[number];
+    AUTO_FREE char *label = track_label(telling->run, number);
+    bool only_main = track->has_namesake && track->thread.pid == track->thread.tid;
+
+    vec_each (other, &telling->run->tracks)
+        only_main &= other->thread.pid == track->thread.pid ||
+                     strcmp(other->thread.name, track->thread.name) != 0;
+    if (only_main)
+        SAY(telling, "%s's main thread", track->thread.name);
+    else
+        SAY(telling, "%s", label);
+}
+
 /* Returns how many threads it spoke of. */
 static size_t say_threads(struct telling *telling, const struct map *threads)
 {
@@ -92,21 +106,28 @@ static size_t say_threads(struct telling *telling, const struct map *threads)
 
     const char *name = telling->run->tracks.items[ranking.items[0].key].thread.name;
     bool one_name = true;
+    bool processes = true;
 
     /* The fewest that have nine tenths of it. */
     for (uint64_t sum = 0; sum < total - total / MENTION_DIVISOR; count++) {
+        const struct thread *thread = &telling->run->tracks.items[ranking.items[count].key].thread;
+
         sum += ranking.items[count].amount;
-        one_name &=
-            strcmp(telling->run->tracks.items[ranking.items[count].key].thread.name, name) == 0;
+        one_name &= strcmp(thread->name, name) == 0;
+        processes &= thread->pid == thread->tid;
     }
     if (count > 2 || (count == 2 && one_name)) {
-        SAY(telling, one_name ? "%zu %s threads" : "%zu threads (%s most)", count, name);
+        const char *noun = processes ? "processes" : "threads";
+
+        if (one_name)
+            SAY(telling, "%zu %s %s", count, name, noun);
+        else
+            SAY(telling, "%zu %s (above all %s)", count, noun, name);
         return count;
     }
     for (size_t i = 0; i < count; i++) {
-        AUTO_FREE char *label = track_label(telling->run, (uint32_t)ranking.items[i].key);
-
-        SAY(telling, "%s%s", i ? " and " : "", label);
+        SAY(telling, "%s", i ? " and " : "");
+        say_thread(telling, (uint32_t)ranking.items[i].key);
     }
     return count;
 }
@@ -213,11 +234,13 @@ static void tell_imbalance(struct telling *telling)
     bool one = say_threads(telling, &finding->threads) == 1;
 
     if (finding->kind == KIND_PIPELINE)
-        SAY(telling, " %s of the pipeline, and the rest wait for %s",
+        SAY(telling, " %s of a pipeline: the rest wait for %s while %s",
             one ? "is the slow stage" : "are the slow stages",
-            format_duration(finding->duration_ns).text);
+            format_duration(finding->duration_ns).text, one ? "it works" : "they work");
     else
-        SAY(telling, " %s on for %s after the others have run out of work", one ? "goes" : "go",
+        SAY(telling,
+            one ? " works on for %s after the other threads have run out of work"
+                : " finish late: they work on for %s after the rest have run out of work",
             format_duration(finding->duration_ns).text);
     say_code(telling, &finding->stacks, ", in ", ", mostly in ");
 }
@@ -229,7 +252,10 @@ static void tell_lock(struct telling *telling, const char *object)
     const char *ending = say_threads(telling, &finding->threads) == 1 ? "s" : "";
 
     if (finding->kind == KIND_GIL) {
-        SAY(telling, " wait%s for Python's global interpreter lock (GIL)", ending);
+        SAY(telling,
+            " wait%s for Python's global interpreter lock (GIL), which lets only one thread run "
+            "Python code at a time",
+            ending);
         return;
     }
     if (finding->kind == KIND_SCATTERED)
@@ -243,7 +269,7 @@ static void tell_lock(struct telling *telling, const char *object)
                                         : " wait%s for %s%s",
             ending, finding_variable(finding, telling->run) ? "" : "the lock at ", object);
     say_code(telling, &finding->stacks, " in ", " in ");
-    say_code(telling, &finding->other_stacks, "; it is held in ", "; it is held in ");
+    say_code(telling, &finding->other_stacks, "; it is held by ", "; it is held by ");
 }
 
 static void tell_wait(struct telling *telling, const char *object)
@@ -255,16 +281,16 @@ static void tell_wait(struct telling *telling, const char *object)
     if (finding->cause == CAUSE_SLEEP) {
         SAY(telling, " sleep%s for %s", ending, duration.text);
     } else if (finding->cause == CAUSE_IO) {
-        SAY(telling, " wait%s %s for storage", ending, duration.text);
+        SAY(telling, " wait%s %s for the disk", ending, duration.text);
     } else if (tally_total(&finding->others) > finding->lost_ns / 2) {
         AUTO_FREE char *names = neighbours(telling->run, finding, 2);
 
-        SAY(telling, " wait%s %s for %s, outside the target", ending, duration.text, names);
+        SAY(telling, " wait%s %s for %s, which was not recorded", ending, duration.text, names);
     } else {
-        SAY(telling, " wait%s %s for something outside the target", ending, duration.text);
+        SAY(telling, " wait%s %s for something outside the program", ending, duration.text);
     }
-    SAY(telling, " (%s)", object);
-    say_code(telling, &finding->stacks, " in ", " in ");
+    SAY(telling, " in %s", object);
+    say_code(telling, &finding->stacks, ", from ", ", from ");
 }
 
 static void tell_cpu_wait(struct telling *telling)
@@ -278,8 +304,9 @@ static void tell_cpu_wait(struct telling *telling)
     }
     if (finding->kind == KIND_QUOTA) {
         SAY(telling,
-            "the cgroup %s has a quota of %.3g CPUs, and stops the threads when that is used up",
-            telling->run->quota_cgroup, telling->run->quota_cpus);
+            "the program is limited to %.3g CPUs' worth of time, and is paused whenever that is "
+            "used up (the quota of the cgroup %s, as in a container's CPU limit)",
+            telling->run->quota_cpus, telling->run->quota_cgroup);
         return;
     }
 
@@ -287,12 +314,12 @@ static void tell_cpu_wait(struct telling *telling)
 
     if (finding->kind == KIND_PINNING)
         SAY(telling,
-            " %s pinned, and queue%s behind the target's other threads while other CPUs are free",
+            " %s pinned (by taskset or an affinity call), and queue%s behind the program's own "
+            "threads while other CPUs are free",
             one ? "is" : "are", one ? "s" : "");
     else
-        SAY(telling,
-            " wait%s for the scheduler to find a CPU, after a wake-up or behind another thread",
-            one ? "s" : "");
+        SAY(telling, " %s ready to run, but the kernel takes time to wake or move %s to a free CPU",
+            one ? "is" : "are", one ? "it" : "them");
 }
 
 static void tell_spin(struct telling *telling)
@@ -300,10 +327,14 @@ static void tell_spin(struct telling *telling)
     const struct finding *finding = telling->finding;
     bool one = say_threads(telling, &finding->threads) == 1;
 
-    SAY(telling, " spin%s, which looks like work but is waiting", one ? "s" : "");
-    say_code(telling, &finding->stacks, ", in ", ", in ");
-    say_code(telling, &finding->other_stacks, "; the work meanwhile is in ",
-             "; the work meanwhile is mostly in ");
+    SAY(telling, " burn%s %s of CPU time in a loop that only waits", one ? "s" : "",
+        format_duration(finding->duration_ns).text);
+    if (finding->kind == KIND_OPENMP)
+        SAY(telling, ", as OpenMP's threads do when they have no work");
+    else
+        say_code(telling, &finding->stacks, ", in ", ", in ");
+    say_code(telling, &finding->other_stacks, "; the real work meanwhile is in ",
+             "; the real work meanwhile is mostly in ");
 }
 
 char *finding_story(struct explanation *explanation, const struct finding *finding)
@@ -336,10 +367,11 @@ char *finding_story(struct explanation *explanation, const struct finding *findi
         tell_spin(&telling);
         break;
     case CAUSE_OVERSUBSCRIPTION:
-        SAY(&telling, "there are more threads than CPUs: on average %.1f want to run, on %u",
+        SAY(&telling,
+            "there are more threads than CPUs: on average %.1f are ready to run on %u CPU%s",
             (double)(finding->duration_ns + finding->busy_ns) /
                 (double)explanation->account.wall_ns,
-            explanation->run->cpus);
+            explanation->run->cpus, plural(explanation->run->cpus));
         break;
     default:
         tell_wait(&telling, object);
@@ -355,16 +387,17 @@ static const char *condition(const struct finding *finding)
         [KIND_QUOTA] = "without the quota",
         [KIND_PIPELINE] = "if that stage were split or its work shared out",
         [KIND_GIL] = "with processes instead of threads, or code that releases it",
+        [KIND_OPENMP] = "if that work were shared among all the threads",
     };
     static const char *const by_cause[ALL_CAUSES] = {
         [CAUSE_CPU_WAIT] = "if every ready thread ran at once",
-        [CAUSE_LOCK] = "without the contention",
+        [CAUSE_LOCK] = "if the lock were held for less time, or split",
         [CAUSE_IMBALANCE] = "if the work were shared evenly",
         [CAUSE_SERIAL] = "if this ran on every CPU",
         [CAUSE_IO] = "if this wait were batched away or overlapped with work",
         [CAUSE_SLEEP] = "without the sleep",
         [CAUSE_EXTERNAL] = "if this wait were overlapped with work",
-        [CAUSE_SPIN] = "if that time went to work",
+        [CAUSE_SPIN] = "if the threads had work to do instead",
     };
 
     return by_kind[finding->kind] ? by_kind[finding->kind] : by_cause[finding->cause];
@@ -378,7 +411,7 @@ char *finding_remedy(const struct explanation *explanation, const struct finding
 
     if (finding->cause == CAUSE_OVERSUBSCRIPTION)
         return xstrdup(
-            "no CPU is idle for it, but fewer threads would switch less and answer sooner");
+            "this leaves no CPU idle, but with fewer threads each would be interrupted less");
     if (explanation->path.shape == SHAPE_PATHLESS)
         return xasprintf("at best %.2f more CPUs at work %s",
                          (double)finding->lost_ns / (double)wall, condition(finding));

@@ -114,6 +114,7 @@ static struct clue work_out(struct clues *clues, uint32_t stack)
         .path = (uint32_t)clues->paths.len,
         .waiting = waiting_in(&clues->frames),
         .spins = spins_in(&clues->frames),
+        .in_openmp = code && frame_owner(vec_last(&clues->frames)) == OWNER_OPENMP,
     };
 
     vec_each (frame, &clues->frames) {

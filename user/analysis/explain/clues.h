@@ -16,6 +16,7 @@ struct clue {
     uint8_t waiting; /* enum waiting */
     bool spins;      /* as a sample: it burns CPU only to wait */
     bool in_python;
+    bool in_openmp; /* its innermost frame is */
 };
 
 /* Set `catalogue`, and zero the rest. */

@@ -2,6 +2,7 @@
 
 #include "analysis/explain/ledger.h"
 #include "analysis/explain/locks.h"
+#include "analysis/explain/queues.h"
 #include "analysis/explain/stages.h"
 
 /* A phase's first instance opens, or its last one closes. */
@@ -195,6 +196,7 @@ struct error *explain(struct reading *reading, enum shape shape, struct explanat
     TRY(run_load(reading, &explanation->run));
     explanation->clues.catalogue = &reading->catalogue;
     locks_find(explanation->run, &explanation->clues);
+    queues_find(explanation->run, &explanation->clues);
     path_find(&explanation->path, explanation->run, shape);
     stages_mark(&explanation->path, explanation->run, &explanation->clues);
     audit(explanation);

@@ -12,10 +12,11 @@ enum finding_kind {
     KIND_PINNING,
     KIND_QUOTA,
     KIND_SCHEDULER, /* cpu_wait: none of those */
-    KIND_PIPELINE,  /* imbalance: the others wait at pipes */
+    KIND_PIPELINE,  /* imbalance: the others wait at pipes or queues */
     KIND_TURNS,     /* lock: no mutex, but the threads never run together */
     KIND_GIL,
     KIND_SCATTERED, /* what was too small for a finding in each place, but not in all */
+    KIND_OPENMP,    /* spin: inside the OpenMP runtime */
     FINDING_KINDS,
 };
 

@@ -95,7 +95,9 @@ static void book_work(struct ledger *ledger, const struct slice *slice, enum cau
 {
     uint32_t idle = slice->cores[cause];
     uint32_t busy = slice->cores[CAUSE_RUNNING] + slice->cores[CAUSE_CPU_WAIT];
-    bool pipeline = cause == CAUSE_IMBALANCE && slice->charged[LINE_STARVED];
+    bool pipeline =
+        cause == CAUSE_IMBALANCE &&
+        (slice->charged[LINE_STARVED] || ledger->run->tracks.items[slice->step->track].is_stage);
     struct finding *entry = entry_for(ledger, cause, pipeline ? KIND_PIPELINE : KIND_PLAIN,
                                       run_phase(ledger->run, slice->critical->context));
 
@@ -195,7 +197,10 @@ void ledger_spinning(struct ledger *ledger, double busy)
             if (!clue.spins || !scope_has_time(&run->reading->scope, sample->time))
                 continue;
 
-            struct finding *entry = entry_for(ledger, CAUSE_SPIN, KIND_PLAIN, clue.function);
+            /* OpenMP's threads wait for each other in several loops, all for one reason. */
+            struct finding *entry = clue.in_openmp
+                                        ? entry_for(ledger, CAUSE_SPIN, KIND_OPENMP, 0)
+                                        : entry_for(ledger, CAUSE_SPIN, KIND_PLAIN, clue.function);
             struct moment moment = {sample->time - min_u64(sample->time, sample->period),
                                     sample->time, sample->period};
 

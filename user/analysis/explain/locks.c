@@ -12,7 +12,8 @@ enum {
     HANDOVERS_TO_TAKE_TURNS = 4,
     /* Threads take turns if a waker goes on for less than this part of what it did before. */
     TURN_OVERLAP_DIVISOR = 5,
-    STRETCHES_TO_FOLLOW = 8,
+    /* One hand-over of the GIL takes several short waits on other futexes. */
+    STRETCHES_TO_FOLLOW = 32,
 };
 
 struct votes {

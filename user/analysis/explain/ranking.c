@@ -92,13 +92,23 @@ static bool is_notable(const struct explanation *explanation, const struct findi
 
 static bool is_gil(struct explanation *explanation, const struct finding *finding)
 {
-    const char *variable = finding_variable(finding, explanation->run);
+    const struct run *run = explanation->run;
+    const char *variable = finding_variable(finding, run);
 
-    return finding->cause == CAUSE_LOCK &&
-           (variable ? strncmp(variable, "_PyRuntime", strlen("_PyRuntime")) == 0
-                     : finding->kind == KIND_TURNS &&
-                           clue_of(&explanation->clues, (uint32_t)tally_top(&finding->stacks, 0))
-                               .in_python);
+    if (finding->cause != CAUSE_LOCK)
+        return false;
+    if (variable)
+        return strncmp(variable, "_PyRuntime", strlen("_PyRuntime")) == 0;
+    if (finding->kind != KIND_TURNS)
+        return false;
+    if (finding->stacks.len)
+        return clue_of(&explanation->clues, (uint32_t)tally_top(&finding->stacks, 0)).in_python;
+
+    /* Python's own locks wait without a timeout, or each on a futex of its own. */
+    const char *name = run->tracks.items[tally_top(&finding->threads, 0)].thread.name;
+
+    return (run->sites.items[tally_top(&finding->sites, 0)].wait.detail & WAIT_TIMED) &&
+           strncmp(name, "python", strlen("python")) == 0;
 }
 
 /* No fix makes the work itself go away, or lifts a quota that it is not about. */

@@ -170,6 +170,23 @@ static int compare_stays(const void *left, const void *right)
     return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->depth, b->depth);
 }
 
+static void find_namesakes(struct run *run)
+{
+    struct map firsts = {0};
+
+    vec_each (track, &run->tracks) {
+        const struct thread *thread = &track->thread;
+        struct map_entry *first =
+            map_put(&firsts, hash_bytes(thread->name, strlen(thread->name)) + thread->foreign);
+
+        if (first->pointer)
+            track->has_namesake = ((struct track *)first->pointer)->has_namesake = true;
+        else
+            first->pointer = track;
+    }
+    map_free(&firsts);
+}
+
 struct error *run_load(struct reading *reading, struct run **out)
 {
     AUTO(run) run = xcalloc(1, sizeof(*run));
@@ -196,6 +213,7 @@ struct error *run_load(struct reading *reading, struct run **out)
     run->end = model_now(reading->model);
     run->cpus = reading_cpus(reading);
     vec_sort(&run->stays, compare_stays);
+    find_namesakes(run);
     *out = TAKE(run);
     return NULL;
 }

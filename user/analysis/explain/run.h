@@ -27,8 +27,10 @@ struct stretch {
 struct track {
     struct thread thread; /* `foreign` also if the scope leaves it out; then it has no stretches */
     uint64_t end;
-    uint32_t creator; /* or NO_TRACK */
-    uint32_t cpus;    /* how many its last affinity allows, or 0 if that is not known */
+    uint32_t creator;  /* or NO_TRACK */
+    uint32_t cpus;     /* how many its last affinity allows, or 0 if that is not known */
+    bool is_stage;     /* of a pipeline; set by queues_find */
+    bool has_namesake; /* another track, foreign or not like this one, has its name */
     uint64_t running_ns;
     VEC(struct stretch) stretches;
     VEC(struct sample) samples;
