@@ -16,6 +16,9 @@ enum {
     STRETCHES_TO_FOLLOW = 32,
 };
 
+/* A thread that is back in the same wait after running for less than this never had its turn. */
+#define FUTILE_NS (100 * NS_PER_US)
+
 struct votes {
     uint64_t lock;
     uint64_t work;
@@ -80,6 +83,25 @@ static void follow_waker(struct track *waker, uint64_t time, const votes_vec *vo
     }
 }
 
+/* Whether the wait at `index` was ended for nothing: another thread took the turn first. */
+static bool woke_in_vain(const struct track *track, size_t index, const votes_vec *votes,
+                         const struct turns *turns)
+{
+    uint64_t ran = 0;
+
+    for (size_t i = index + 1; i < track->stretches.len && i < index + STRETCHES_TO_FOLLOW; i++) {
+        const struct stretch *stretch = &track->stretches.items[i];
+
+        if (stretch->state == STATE_RUNNING)
+            ran += stretch_end(track, i) - stretch->start;
+        if (ran >= FUTILE_NS)
+            break;
+        if (waits_here(stretch, votes, turns))
+            return true;
+    }
+    return false;
+}
+
 static void examine(struct run *run, struct clues *clues, const struct track *track, size_t index,
                     votes_vec *votes)
 {
@@ -98,7 +120,9 @@ static void examine(struct run *run, struct clues *clues, const struct track *tr
     if (turns->first_waiter == NO_TRACK)
         turns->first_waiter = track_number(run, track);
     turns->several_waiters |= turns->first_waiter != track_number(run, track);
-    if (stretch_waker(run, wait) != NO_TRACK) {
+    if (stretch_waker(run, wait) != NO_TRACK &&
+        !((stretch_site(run, wait)->wait.detail & WAIT_TIMED) &&
+          woke_in_vain(track, index, votes, turns))) {
         turns->handovers++;
         follow_waker(&run->tracks.items[wait->waker], stretch_end(track, index), votes, turns);
     }
