@@ -1,7 +1,6 @@
 """What `explain` says of the scheduler, on the real kernel."""
 
 import os
-import shutil
 from xml.etree import ElementTree
 
 import pytest
@@ -32,21 +31,25 @@ def test_a_neighbour_outside_the_affinity_is_not_recorded(record, spawn, private
     assert neighbour_cpus(trace) == set()
 
 
-# Ordinary threads are kept off the CPU of a real-time one, so they queue only on CPU 0.
+# Nothing balances the load of an isolated partition, so the target never queues on CPU 2.
 @in_guest(
     """
     printf '#!/bin/sh\\nwhile :; do :; done\\n' > neighbour; chmod +x neighbour
-    taskset -c 1 chrt -f 1 ./neighbour & near=$!
     taskset -c 5 ./neighbour & far=$!
-    taskset -c 0,1 phasescope record --no-stacks -o crowd.pscope -- \\
-        sh -c 'timeout 2 yes >/dev/null & timeout 2 yes >/dev/null; wait'
-    kill $near $far
-    """,
-    shutil.which("chrt") or "chrt",
+    echo +cpuset >/sys/fs/cgroup/cgroup.subtree_control
+    group=/sys/fs/cgroup/unbalanced
+    mkdir $group; echo 1-2 >$group/cpuset.cpus; echo isolated >$group/cpuset.cpus.partition
+    enter="echo 0 >$group/cgroup.procs; exec taskset -c"
+    sh -c "$enter 2 ./neighbour" & near=$!
+    echo 'timeout 2 yes >/dev/null & timeout 2 yes >/dev/null; wait' >crowd
+    sh -c "$enter 1 phasescope record --no-stacks -o crowd.pscope -- taskset -c 1,2 sh crowd"
+    kill $near $far; wait
+    echo member >$group/cpuset.cpus.partition
+    """
 )
 def test_only_neighbours_on_usable_cpus_are_recorded(guest):
     trace = guest.trace("crowd.pscope")
-    assert neighbour_cpus(trace) == {1}
+    assert neighbour_cpus(trace) == {2}
     assert trace.json("explain")["findings"][0]["kind"] == "neighbour"
 
 
