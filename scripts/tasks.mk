@@ -29,7 +29,7 @@ $(DEMO): scripts/demo/indexer.c
 sample: guest-kernel
 	+@$(BUILD_AS_USER) demo-programs
 	scripts/as-user $(PYTHON) -B scripts/guest.py --file $(DEMO) --file scripts/demo/record \
-		--fetch docs/sample.pscope 'record phasescope sample.pscope indexer 400'
+		--fetch docs/sample.pscope 'record phasescope sample.pscope indexer 2000'
 
 test: guest-kernel postgresql
 	+@$(BUILD_AS_USER) test-programs unit sanitized-unit
