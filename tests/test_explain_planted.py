@@ -88,6 +88,13 @@ def test_the_cause_is_found_without_stacks(explain, name):
     assert "unknown" not in finding["text"] and "(null)" not in finding["text"]
 
 
+def test_a_straggler_that_goes_straight_on_to_less_work_has_run_dry(explain):
+    """It leaves the critical path without a switch. None of the next round is serial."""
+    report = explain("imbalance", "broken", "--no-stacks")
+    account = report["account"]
+    assert account["serial"] < account["imbalance"] / 10 + account["cpu_wait"]
+
+
 def test_attaching_to_a_job_that_keeps_working(spawn, record):
     job = spawn(*on_cpus(CPUS, [workload("planted"), "endless", "broken", WORK_MS]))
     report = record("-p", job.pid, "-d", "300ms").json("explain")

@@ -300,6 +300,8 @@ static void tell_cpu_wait(struct telling *telling)
 
     if (finding->kind == KIND_NEIGHBOUR) {
         SAY(telling, "threads are ready to run, but other processes have the CPUs: %s", names);
+        if (names && strcmp(names, "phasescope") == 0)
+            SAY(telling, " (recording takes some CPU time too; less with --no-stacks)");
         return;
     }
     if (finding->kind == KIND_QUOTA) {

@@ -20,10 +20,11 @@ struct actor {
     uint64_t since;
     enum line line;
     bool running;
-    uint64_t stage;   /* the one in which `beside` was counted, or it ran dry */
-    uint64_t burst;   /* running time since it last waited for work */
-    uint64_t beside;  /* the part of it, in this stage, that was off the path */
-    uint64_t on_path; /* running time as the critical thread, since `since` */
+    uint64_t stage;      /* the one in which `beside` was counted, or it ran dry */
+    uint64_t burst;      /* running time since it last waited for work */
+    uint64_t beside;     /* the part of it, in this stage, that was off the path */
+    uint64_t on_path;    /* running time as the critical thread, since `since`... */
+    uint64_t path_stage; /* ...and in this stage */
     bool waited_at_pipe;
 };
 
@@ -148,7 +149,7 @@ static void stop_running(struct sweep *sweep, struct actor *actor)
         actor->burst = actor->beside = 0;
     actor->stage = sweep->stage;
     actor->burst += ran;
-    actor->beside += ran - min_u64(ran, actor->on_path);
+    actor->beside += ran - (actor->path_stage == sweep->stage ? min_u64(ran, actor->on_path) : 0);
     actor->running = false;
     sweep->running--;
 }
@@ -366,6 +367,9 @@ void account_sweep(const struct run *run, const struct path *path,
             struct actor *critical = &sweep.actors.items[slice.step->track];
 
             slice.critical = &critical->track->stretches.items[critical->next - 1];
+            if (critical->path_stage != sweep.stage)
+                critical->on_path = 0;
+            critical->path_stage = sweep.stage;
             critical->on_path += slice.end - slice.start;
         }
         memcpy(slice.in_line, sweep.in_line, sizeof(slice.in_line));

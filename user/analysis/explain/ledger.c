@@ -9,6 +9,9 @@ struct meter {
     double saving;
 };
 
+/* Between two waits for storage that are this close, a thread only starts and finishes them. */
+#define IO_TURNAROUND_NS (250 * NS_PER_US)
+
 struct ledger {
     const struct run *run;
     struct clues *clues;
@@ -16,6 +19,7 @@ struct ledger {
     struct map places;
     struct meter lines[LINES];
     struct meter *joined; /* by track */
+    uint64_t io_end;      /* of the path's last wait for storage, or 0 */
 };
 
 struct ledger *ledger_new(const struct run *run, struct clues *clues)
@@ -111,6 +115,17 @@ static void book_work(struct ledger *ledger, const struct slice *slice, enum cau
             tally_add(&entry->stacks, samples[i].stack, samples[i].period * idle);
 }
 
+/* The time since the path's last wait for storage, if it would go away together with the waits. */
+static uint64_t io_turnaround(struct ledger *ledger, const struct slice *slice)
+{
+    uint64_t last = ledger->io_end;
+
+    ledger->io_end = slice->end;
+    return last && slice->start - last < IO_TURNAROUND_NS
+               ? scope_overlap(&ledger->run->reading->scope, last, slice->start)
+               : 0;
+}
+
 void ledger_slice(struct ledger *ledger, const struct slice *slice, uint64_t length,
                   const struct sample *samples, size_t sample_count)
 {
@@ -140,8 +155,9 @@ void ledger_slice(struct ledger *ledger, const struct slice *slice, uint64_t len
         slice->cores[cause]) {
         struct finding *entry = entry_for_wait(ledger, cause, slice->critical);
 
-        finding_charge(
-            entry, (struct moment){slice->start, slice->end, length * slice->cores[cause]}, length);
+        finding_charge(entry,
+                       (struct moment){slice->start, slice->end, length * slice->cores[cause]},
+                       length + (cause == CAUSE_IO ? io_turnaround(ledger, slice) : 0));
         entry->duration_ns += length;
         book(ledger, entry, slice->step->track, slice->critical, length * slice->cores[cause]);
     }
