@@ -147,8 +147,11 @@ static void say_code(struct telling *telling, const struct map *stacks, const ch
             SAY(telling, "%s%s", mostly, place);
             return;
         }
-        if (i && culprits.items[i].amount < total / MENTION_DIVISOR)
+        if (culprits.items[i].amount < total / MENTION_DIVISOR) {
+            if (i == 0)
+                SAY(telling, "%smany functions, none with a tenth of it", lead);
             return;
+        }
         SAY(telling, "%s%s %.0f%%", i ? ", " : lead, place, percent);
     }
 }

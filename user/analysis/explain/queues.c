@@ -10,8 +10,8 @@ enum {
 };
 
 struct ends {
-    uint32_t waiter;
-    uint32_t waker;
+    struct track *waiter;
+    struct track *waker;
     uint64_t handovers;
     bool shared;
 };
@@ -24,14 +24,13 @@ static bool is_condition(const struct wait_site *site)
 }
 
 /* The function with most of a track's samples, or 0. `known` remembers it, plus 1. */
-static uint32_t hottest(const struct run *run, struct clues *clues, struct map *known,
-                        uint32_t track)
+static uint32_t hottest(struct clues *clues, struct map *known, const struct track *track)
 {
-    struct map_entry *entry = map_put(known, track);
+    struct map_entry *entry = map_put(known, track->thread.id);
     struct map functions = {0};
 
     if (!entry->number) {
-        vec_each (sample, &run->tracks.items[track].samples)
+        vec_each (sample, &track->samples)
             tally_add(&functions, clue_of(clues, sample->stack).function, 1);
         entry->number = tally_top(&functions, 0) + 1;
         map_free(&functions);
@@ -51,26 +50,24 @@ void queues_find(struct run *run, struct clues *clues)
                 continue;
 
             struct ends *ends = &sites[wait->site];
-            uint32_t waiter = track_number(run, track);
+            struct track *waker = &run->tracks.items[wait->waker];
 
-            ends->shared |=
-                ends->handovers++ && (ends->waiter != waiter || ends->waker != wait->waker);
-            ends->waiter = waiter;
-            ends->waker = wait->waker;
+            ends->shared |= ends->handovers++ && (ends->waiter != track || ends->waker != waker);
+            ends->waiter = track;
+            ends->waker = waker;
         }
     }
     for (const struct ends *ends = sites; ends < sites + run->sites.len; ends++) {
         if (ends->shared || ends->handovers < HANDOVERS_OF_A_QUEUE)
             continue;
 
-        struct track *waker = &run->tracks.items[ends->waker];
-        uint32_t theirs = hottest(run, clues, &known, ends->waker);
-        uint32_t ours = hottest(run, clues, &known, ends->waiter);
+        struct track *waker = ends->waker;
+        uint32_t theirs = hottest(clues, &known, ends->waker);
+        uint32_t ours = hottest(clues, &known, ends->waiter);
 
-        waker->is_stage |=
-            theirs && ours
-                ? theirs != ours
-                : strcmp(waker->thread.name, run->tracks.items[ends->waiter].thread.name) != 0;
+        waker->is_stage |= theirs && ours
+                               ? theirs != ours
+                               : strcmp(waker->thread.name, ends->waiter->thread.name) != 0;
     }
     map_free(&known);
 }
