@@ -22,6 +22,10 @@ QEMU = "qemu-system-x86_64"
 CPUS = 8
 CASE_TIMEOUT_S = 120
 BOOT_TIMEOUT_S = 420
+BOOTS = 4
+# Enabling a tracepoint patches the kernel by way of a breakpoint. With a thread for each CPU, QEMU
+# now and then runs its stale translation of that breakpoint, and the kernel panics.
+STALE_BREAKPOINT = re.compile(r"int3: 0000 \[#1\]")
 DISK_BYTES = 1 << 30
 PRELUDE = 'await() { until "$@"; do sleep 0.05; done; }\n'
 
@@ -152,7 +156,11 @@ def run_cases(cases: Sequence[Case], folder: Path) -> list[Outcome]:
         make_initramfs(cases, scratch / "root", scratch / "initramfs")
         with (scratch / "disk").open("wb") as disk:
             disk.truncate(DISK_BYTES)
-        console = boot(scratch)
+        for _ in range(BOOTS):
+            console = boot(scratch)
+            if not STALE_BREAKPOINT.search(console):
+                break
+            print("guest: QEMU ran a stale breakpoint; booting again", file=sys.stderr)
         extract_files(scratch / "disk", folder)
     return [Outcome(folder / f"{number:03}", console) for number in range(len(cases))]
 
