@@ -9,6 +9,7 @@ from harness import PHASESCOPE, Trace, in_guest, need, unavailable, workload
 pytestmark = [pytest.mark.bpf, pytest.mark.root]
 
 WORK_MS = 240
+ATTEMPTS = 5
 
 
 @pytest.fixture(autouse=True)
@@ -17,8 +18,19 @@ def two_cpus():
         pytest.skip("needs two CPUs")
 
 
+def matches_of(report, case):
+    findings = report["findings"]
+    return [f for f in findings if f["cause"] == case.cause and case.kind in (None, f["kind"])]
+
+
+def drowned(report, case):
+    """Whether other processes took so much of the CPUs that the planted cause cost nothing."""
+    taken = sum(f["lost_ns"] for f in report["findings"] if f["kind"] == "neighbour")
+    return not matches_of(report, case) and taken > report["cpus"] * report["wall_ns"] / 4
+
+
 @pytest.fixture
-def explain(record):
+def explain(record, tmp_path):
     def explain_one(name, variant, *flags):
         if name.startswith("rust"):
             need("cargo")
@@ -26,8 +38,12 @@ def explain(record):
                 unavailable("Debian's rayon is not installed")
         # The build's folder is on a disk, which the temporary one may not be.
         folder = workload("planted").parent
-        with staged(CASES[name], variant, WORK_MS, folder) as command:
-            return record(*flags, "--", *command, cwd=folder).json("explain")
+        for _ in range(ATTEMPTS):
+            with staged(CASES[name], variant, WORK_MS, tmp_path) as command:
+                report = record(*flags, "--", *command, cwd=folder).json("explain")
+            if variant == "fixed" or not drowned(report, CASES[name]):
+                break
+        return report
 
     return explain_one
 
@@ -45,11 +61,7 @@ def planted_finding(report, case):
     """It must be there, and nothing may come before it that the machine's noise can't explain."""
     assert sum(report["account"].values()) == report["cpus"] * report["wall_ns"]
     texts = [finding["text"] for finding in report["findings"]]
-    matches = [
-        finding
-        for finding in report["findings"]
-        if finding["cause"] == case.cause and case.kind in (None, finding["kind"])
-    ]
+    matches = matches_of(report, case)
     assert matches, texts
     assert all(other["lost_ns"] <= matches[0]["lost_ns"] for other in own_findings(report)), texts
     assert not any("heartbeat" in f["text"] for f in own_findings(report)), texts
