@@ -22,6 +22,8 @@ demo:
 demo-programs: all $(DEMO)
 	@:
 
+# The sample trace holds its source paths, which must not tell where it was built.
+$(DEMO): WORKLOAD_COMPILE += -ffile-prefix-map=$(CURDIR)=.
 $(DEMO): scripts/demo/indexer.c
 	$(call build_workload,CC,$(CC))
 
