@@ -2,9 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
+#include <sys/mman.h>
 
 enum {
-    SMALL_FILE_LIMIT = 16 << 20
+    SMALL_FILE_LIMIT = 16 << 20,
+    PAGE_BYTES = 4096,
 };
 
 int read_all(int fd, size_t limit, byte_vec *content)
@@ -57,4 +60,23 @@ char *read_small_file(const char *path_format, ...)
         *vec_last(&content) = '\0';
     }
     return content.items;
+}
+
+static void on_bus_error(int number, siginfo_t *info, void *context)
+{
+    char *page = (char *)info->si_addr - (uintptr_t)info->si_addr % PAGE_BYTES;
+
+    (void)context;
+    if (info->si_code != BUS_ADRERR ||
+        mmap(page, PAGE_BYTES, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) ==
+            MAP_FAILED) {
+        signal(number, SIG_DFL);
+        raise(number);
+    }
+}
+
+void survive_truncated_files(void)
+{
+    sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO},
+              NULL);
 }

@@ -15,3 +15,6 @@ int write_all(int fd, const void *bytes, size_t size);
  * frees it. NULL with errno set if it can't be read, which is routine there: processes go away.
  */
 char *read_small_file(const char *path_format, ...) PRINTF(1, 2);
+
+/* From now on, a mapped file that someone cuts short reads as zeros, and does not kill us. */
+void survive_truncated_files(void);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/version.h"
 #include "cli/command.h"
 
@@ -60,6 +61,7 @@ static void out_of_memory(void)
 int main(int argc, char **argv)
 {
     alloc_on_failure(out_of_memory);
+    survive_truncated_files();
     /* Only the character set follows the locale: numbers keep their decimal point. */
     setlocale(LC_CTYPE, "");
     if (argc < 2) {

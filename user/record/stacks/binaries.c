@@ -3,7 +3,6 @@
 #include <elf.h>
 #include <errno.h>
 #include <linux/fs.h>
-#include <signal.h>
 #include <sys/auxv.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -15,7 +14,6 @@
 
 enum {
     MAX_WARNINGS = 10,
-    PAGE_BYTES = 4096,
 };
 
 static uint64_t nanoseconds(struct timespec time)
@@ -153,23 +151,4 @@ void binaries_free(struct binaries *binaries)
     vec_free(&binaries->all);
     map_free(&binaries->by_inode);
     map_free(&binaries->warned);
-}
-
-static void on_bus_error(int number, siginfo_t *info, void *context)
-{
-    char *page = (char *)info->si_addr - (uintptr_t)info->si_addr % PAGE_BYTES;
-
-    (void)context;
-    if (info->si_code != BUS_ADRERR ||
-        mmap(page, PAGE_BYTES, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) ==
-            MAP_FAILED) {
-        signal(number, SIG_DFL);
-        raise(number);
-    }
-}
-
-void binaries_survive_truncation(void)
-{
-    sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO},
-              NULL);
 }

@@ -49,6 +49,3 @@ void binaries_free(struct binaries *binaries);
 /* Whether the file has been written to since it was opened. */
 bool binary_changed(const struct binary *binary);
 void binary_free(struct binary *binary);
-
-/* From now on, a mapped file that someone cuts short reads as zeros, and does not kill us. */
-void binaries_survive_truncation(void);

@@ -103,7 +103,6 @@ static struct error *set_up(struct stacks *stacks, struct kernel *kernel)
     stacks->tree.namer = namer_new();
     stacks->recipes = recipes_new(stack_programs_recipes(stacks->programs), &stacks->tree);
     stacks->copies = copies_new(&stacks->tree, stacks->recipes);
-    binaries_survive_truncation();
     if (target->kind != TARGET_PROCESSES)
         watch(stacks, target->kind == TARGET_COMMAND ? (pid_t)target->pids.items[0] : -1);
     return NULL;
