@@ -71,6 +71,7 @@ extern const struct command summary_command;
 extern const struct command timeline_command;
 extern const struct command hotspots_command;
 extern const struct command explain_command;
+extern const struct command view_command;
 extern const struct command export_command;
 extern const struct command functions_command;
 extern const struct command doctor_command;

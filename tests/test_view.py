@@ -1,0 +1,351 @@
+"""`view`, and its page in a browser."""
+
+import os
+import stat
+import xml.etree.ElementTree as ElementTree
+from pathlib import Path
+
+import pytest
+
+from harness import ROOT, Trace, phasescope, wait_until, workload
+
+SAMPLE = Trace(ROOT / "docs/sample.pscope")
+
+
+class Page:
+    def __init__(self, browser, trace, *flags):
+        self.browser = browser
+        self.path = Path("page.html")
+        self.result = phasescope("view", trace, "-o", self.path, *flags)
+        browser.open(self.path, 1440, 1200)
+        self.wait()
+
+    def wait(self):
+        wait_until(lambda: self.browser.evaluate("document.body.className") == "ready")
+
+    def settle(self):
+        self.browser.driver.execute_async_script("requestAnimationFrame(() => arguments[0]())")
+
+    def get(self, expression, *arguments):
+        self.settle()
+        return self.browser.evaluate(expression, *arguments)
+
+    def state(self, name):
+        return self.get("phasescope.state")[name]
+
+    def text(self, selector="#panel"):
+        self.settle()
+        return " ".join(self.browser.texts(selector))
+
+    def push(self, selector, text=None):
+        self.settle()
+        self.browser.click(self.browser.bounds(selector, text))
+
+    def tab(self, name):
+        self.push("#tabs button", name)
+
+    def press(self, *keys):
+        self.browser.press(*keys)
+
+    def row(self, label):
+        return self.get("[...phasescope.rowIndex.values()].find(e => e.row.label === arguments[0])"
+                        ".row.key", label)
+
+    def point(self, row, time, **changes):
+        return {**self.get("phasescope.pointOf(...arguments)", row, time),
+                "width": 0, "height": 0, **changes}
+
+    def drag(self, start, end):
+        self.browser.mouse("mousePressed", start, button="left", clickCount=1)
+        self.browser.mouse("mouseMoved", end, button="left", buttons=1)
+        self.browser.mouse("mouseReleased", end, button="left", clickCount=1)
+
+    def picture(self):
+        return self.get("document.getElementById('timeline').toDataURL()")
+
+    def figures(self):
+        return self.get("Object.fromEntries([...document.querySelectorAll('#panel data')]"
+                        ".map(e => [e.dataset.name, Number(e.value)]))")
+
+    def save(self, kind):
+        self.browser.driver.execute_cdp_cmd(
+            "Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": os.getcwd()})
+        path = Path(f"timeline.{kind}")
+        path.unlink(missing_ok=True)
+        self.push(f"#{kind}")
+        wait_until(lambda: path.exists() and path.stat().st_size)
+        return path
+
+    def drawing(self):
+        return ElementTree.parse(self.save("svg")).getroot()
+
+    def drawn_texts(self):
+        return [text.text for text in self.drawing().findall("{*}text")]
+
+
+@pytest.fixture
+def page(browser):
+    return Page(browser, SAMPLE)
+
+
+def expected_figures(trace, *flags):
+    summary = trace.summary(*flags)
+    account = trace.json("explain", *flags)["account"]
+    totals = {name: value for name, value in summary["totals"].items()
+              if name != "blocked_by_reason_ns" and (value or name != "unknown_ns")}
+    return {"wall_ns": summary["wall_ns"], **totals,
+            **{f"account.{cause}": ns for cause, ns in account.items() if ns}}
+
+
+def range_flags(page):
+    start, end = page.state("range")
+    return "--from", f"{start}ns", "--to", f"{end}ns"
+
+
+def drag_and_compare(page, trace):
+    wall = trace.summary()["wall_ns"]
+    assert page.figures() == expected_figures(trace)
+    for start, end in (0.13, 0.61), (0.93, 0.57):
+        page.drag(page.point("", wall * start), page.point("", wall * end))
+        assert page.state("range") == pytest.approx(sorted([wall * start, wall * end]), rel=0.02)
+        assert page.figures() == expected_figures(trace, *range_flags(page))
+
+
+def test_a_range_adds_up_as_the_commands_do(page):
+    drag_and_compare(page, SAMPLE)
+
+
+@pytest.mark.bpf
+def test_so_does_a_dense_one_and_a_summarised_one_says_so(browser, record):
+    trace = record("--no-stacks", "--", workload("pingpong"), 20000)
+    page = Page(browser, trace)
+    assert page.result.stderr == page.text("#notices") == ""
+    drag_and_compare(page, trace)
+    size = page.path.stat().st_size
+
+    page = Page(browser, trace, "--max-spans", 5000)
+    assert "summarises the finest detail" in page.result.stderr
+    assert "summarises the finest detail" in page.text("#notices")
+    assert page.path.stat().st_size < size
+    assert "≈" in page.text() and "switches" not in page.figures()
+    assert page.figures()["running_ns"] == pytest.approx(
+        trace.summary()["totals"]["running_ns"], rel=0.2)
+
+
+@pytest.mark.parametrize("flags", [
+    ("--from", "100ms", "--to", "300ms"), ("--during", "load", "--during", "rank"), ("--cpus", 4),
+])
+def test_narrowing(browser, flags):
+    assert Page(browser, SAMPLE, *flags).figures() == expected_figures(SAMPLE, *flags)
+
+
+def test_narrowing_to_a_thread(browser):
+    flags = "--tid", SAMPLE.thread("worker-3")["tid"]
+    page = Page(browser, SAMPLE, *flags)
+    assert page.figures() == expected_figures(SAMPLE, *flags)
+    assert page.text("#panel .link") == "worker-3"
+
+
+def test_zoom_pan_and_fit(page):
+    whole = page.state("view")
+    page.press("+", "+")
+    start, end = page.state("view")
+    assert end - start == pytest.approx(whole[1] / 2.25)
+    page.press("ArrowRight")
+    assert page.state("view")[0] > start
+    page.press("0")
+    assert page.state("view") == whole
+
+    spot = page.point("", whole[1] / 4)
+    page.browser.mouse("mouseWheel", spot, deltaX=0, deltaY=-400)
+    wait_until(lambda: page.state("view") != whole)
+    assert page.point("", whole[1] / 4)["x"] == pytest.approx(spot["x"], abs=2)
+    start = page.state("view")[0]
+    page.browser.mouse("mouseWheel", spot, deltaX=200, deltaY=0)
+    wait_until(lambda: page.state("view")[0] > start)
+    start = page.state("view")[0]
+    ruler = {**spot, "y": spot["y"] - 70}
+    page.drag(ruler, {**ruler, "x": ruler["x"] + 100})
+    assert page.state("view")[0] < start and not page.state("range")
+    page.push("#fit")
+    assert page.state("view") == whole
+
+
+def test_a_finding_leads_to_its_worst_moment(page):
+    findings = SAMPLE.json("explain")["findings"]
+    assert page.text(".story") == " ".join(finding["text"] for finding in findings)
+    page.push(".story", findings[1]["text"])
+    start, end = page.state("view")
+    assert page.state("range") == [findings[1]["worst_start_ns"], findings[1]["worst_end_ns"]]
+    assert end - start < 1.5 * (findings[1]["worst_end_ns"] - findings[1]["worst_start_ns"])
+    bold = {text.text for text in page.drawing().findall("{*}text[@font-weight='600']")}
+    assert {name for name in bold if name.startswith(("worker", "indexer"))} == {
+        thread["name"] for thread in findings[1]["threads"]}
+
+
+def test_a_phase_has_helpers_an_account_flames_and_durations(page):
+    page.browser.click(page.point(page.row("checksum"), 0, x=60))
+    assert page.figures() == expected_figures(SAMPLE, "--during", "checksum")
+    bold = {text.text for text in page.drawing().findall("{*}text[@font-weight='600']")}
+    assert "worker-3" in bold
+    page.tab("Flame graph")
+    assert "mix" in page.text(".flames button") and "generate_text" not in page.text()
+    page.push(".flames button", "all")
+    page.tab("Durations")
+    assert page.text("#panel dd").startswith("1 ")
+    page.push(".histogram button:enabled")
+    assert page.text("#spoken") == "checksum"
+    page.press("Escape")
+    page.tab("Flame graph")
+    assert "generate_text" in page.text()
+    page.push("#panel .choices button", "Blocked")
+    assert "index_documents" in page.text() and "generate_text" not in page.text()
+
+
+def test_a_wait_has_a_reason_a_stack_and_a_waker(page):
+    lock = next(f for f in SAMPLE.json("explain")["findings"] if f["cause"] == "lock")
+    waits = [span for span in SAMPLE.csv("--during", "build_index")
+             if span["state"] == "blocked" and int(span["tid"]) == lock["threads"][0]["tid"]
+             and int(span["start_ns"]) < lock["worst_end_ns"]]
+    wait = max(waits, key=lambda span: min(int(span["end_ns"]), lock["worst_end_ns"])
+               - max(int(span["start_ns"]), lock["worst_start_ns"]))
+    spot = page.point(page.row(lock["threads"][0]["name"]),
+                      (int(wait["start_ns"]) + int(wait["end_ns"])) / 2)
+    page.browser.hover(spot)
+    assert "blocked: lock index_lock" in page.text("#tooltip")
+    page.browser.click(spot)
+    assert "index_documents" in page.text(".stack .own")
+    waker = page.get("[...document.querySelectorAll('#panel dt')]"
+                     ".find(e => e.textContent === 'Woken by').nextSibling.textContent")
+    page.push(".follow")
+    assert page.state("cursor") == int(wait["end_ns"]) - 1
+    assert page.text("#spoken").startswith(f"{waker.split()[0]} running on CPU")
+    page.press("w")
+    assert "blocked" in page.text("#spoken")
+
+
+def test_overlays_and_themes_change_the_picture(page):
+    pictures = [page.picture()]
+    for key in "catt":
+        page.press(key)
+        pictures.append(page.picture())
+    assert len(set(pictures)) == 5
+    drawing = page.drawing()
+    colours = {shape.get("fill") for shape in drawing.iter() if shape.get("fill", "")[:1] == "#"}
+    assert colours and all(colour[1:3] == colour[3:5] == colour[5:7] for colour in colours)
+    assert len(drawing.findall("{*}pattern")) >= 4
+    assert page.save("png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_cursor_and_the_events_follow_each_other(page):
+    page.tab("Events")
+    page.browser.click(page.point("", SAMPLE.summary()["wall_ns"] * 0.6))
+    following = int(page.text(".current .link").replace(",", ""))
+    assert following >= page.state("cursor") > 0
+    page.press("j")
+    assert page.state("cursor") == following
+    page.push(".current + tr + tr + tr .link")
+    assert page.state("cursor") == int(page.text(".current .link").replace(",", "")) > following
+
+
+def test_keys_rows_search_and_help(page):
+    page.press("/", *"worker-5", "Enter")
+    assert page.state("row") == page.row("worker-5")
+    before = page.state("cursor")
+    page.press("[", ".", ".", "]", "ArrowDown")
+    assert page.state("range") == [before, page.state("cursor")]
+    assert page.text("#spoken").startswith("worker-6")
+    page.tab("Rows")
+    assert "CPU 1" in page.drawn_texts()
+    page.push("input[name=c1]")
+    assert "CPU 1" not in page.drawn_texts()
+    page.browser.click(page.point("cpus", 0, x=40))
+    assert "CPU 0" not in page.drawn_texts()
+    page.tab("Processes")
+    assert SAMPLE.summary()["command"] in page.text() and SAMPLE.summary()["kernel"] in page.text()
+    page.press("?")
+    assert "follow the wake-up" in page.text("dialog[open]")
+
+
+def test_the_address_keeps_the_state(page):
+    page.press("2", "c", "t", "b", "ArrowDown", "h")
+    wait_until(lambda: "hidden=" in page.get("location.hash"))
+    before = page.get("phasescope.state")
+    page.browser.opened.add(page.get("location.href"))
+    page.browser.driver.refresh()
+    page.wait()
+    assert page.get("phasescope.state") == {**before, "view": pytest.approx(before["view"], abs=1)}
+    assert page.get("document.querySelector('#panel input').value") == "Bookmark 1"
+
+    page.get("location.hash = 'view=9-x&range=5-1&phase=99&finding=77&tab=constructor&row=%00"
+             "&scroll=1e9&theme=__proto__&bookmarks=x&cursor=1.5'")
+    wait_until(lambda: page.state("finding") == 77)
+    assert page.figures() == expected_figures(SAMPLE)
+
+
+HOSTILE = r"""
+#include <sys/prctl.h>
+#include <unistd.h>
+#include "phasescope.h"
+#define NAME "</script><img src=x>\"'&\033[1m\xff\xef\xbf\xbf"
+int main(void)
+{
+    prctl(PR_SET_NAME, "</script>\"\1\xfe");
+    PHASESCOPE_WATCH(NAME);
+    PHASESCOPE_MARK(NAME);
+    PHASESCOPE_COUNTER("<!--", -5);
+    PHASESCOPE_TASK_CREATE(1, "=task");
+    PHASESCOPE_TASK_RUN(1);
+    usleep(100000);
+    PHASESCOPE_TASK_FINISH(1);
+}
+"""
+
+
+@pytest.mark.bpf
+def test_markers_show_and_their_names_stay_text(browser, record, compile_program):
+    program = compile_program(HOSTILE, "-I", ROOT / "user/sdk")
+    page = Page(browser, record("--", program, "</title><b>"))
+    name = "</script><img src=x>\"'&\\x1b[1m\\xff"
+    assert "</title><b>" in page.text("h1")
+    assert page.text("#panel .link") == '</script>"\\x01\\xfe'
+    drawn = page.drawn_texts()
+    assert {"=task", "<!--"} <= set(drawn) and any(name in (text or "") for text in drawn)
+    for tab in "Details", "Flame graph", "Durations", "Processes", "Events", "Bookmarks", "Rows":
+        page.tab(tab)
+        assert tab not in ("Events", "Bookmarks", "Rows") or name in page.text()
+        assert page.get("document.querySelectorAll('img').length") == 0
+
+
+def test_without_output_it_writes_beside_the_trace_and_opens_it(tmp_path):
+    trace = tmp_path / "run.pscope"
+    trace.write_bytes(SAMPLE.path.read_bytes())
+    trace.chmod(0o600)
+    opener = tmp_path / "xdg-open"
+    opener.write_text('#!/bin/sh\necho "$1" > opened\n')
+    opener.chmod(0o755)
+    result = phasescope("view", trace, env={"PATH": str(tmp_path), "DISPLAY": ":9"})
+    assert "opening it" in result.stderr
+    wait_until(lambda: Path("opened").exists() and Path("opened").read_text())
+    assert Path("opened").read_text() == f"{tmp_path}/run.html\n"
+    assert stat.S_IMODE(Path("run.html").stat().st_mode) == 0o600
+    assert "default-src 'none'" in Path("run.html").read_text()
+
+    opener.unlink()
+    result = phasescope("view", trace, env={"PATH": str(tmp_path), "DISPLAY": ":9"})
+    assert "run.html" in result.stderr and "open it in a browser" in result.stderr
+    assert "is the trace itself" in phasescope("view", trace, "-o", trace, status=2).stderr
+    assert "No space" in phasescope("view", trace, "-o", "/dev/full", status=1).stderr
+
+
+@pytest.mark.root
+def test_under_sudo_the_page_and_the_browser_are_the_users(public_path):
+    trace = public_path / "run.pscope"
+    trace.write_bytes(SAMPLE.path.read_bytes())
+    opener, opened = public_path / "xdg-open", public_path / "opened"
+    opener.write_text(f"#!/bin/sh\n/usr/bin/id -u > {opened}\n")
+    opener.chmod(0o755)
+    phasescope("view", trace, env={"PATH": str(public_path), "DISPLAY": ":9",
+                                   "SUDO_UID": "65534", "SUDO_GID": "65534"})
+    assert wait_until(lambda: opened.exists() and opened.read_text()) == "65534\n"
+    assert (public_path / "run.html").stat().st_uid == 65534

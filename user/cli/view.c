@@ -1,0 +1,142 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <pwd.h>
+#include <sys/stat.h>
+
+#include "base/caller.h"
+#include "cli/reading.h"
+#include "export/output.h"
+#include "viewer/viewer.h"
+
+struct settings {
+    struct narrowing narrowing;
+    const char *output;
+    uint64_t max_spans;
+};
+
+static const struct cli_option options[] = {
+    {"output", 'o', "FILE", "where to write the page, without opening it; - is standard output",
+     option_text, offsetof(struct settings, output)},
+    {"max-spans", 0, "N",
+     "summarise the finest detail past N stretches of states and phases; 7000000 by default",
+     option_count, offsetof(struct settings, max_spans)},
+    {0},
+};
+
+static char *page_beside(const char *trace)
+{
+    const char *suffix = strrchr(trace, '.');
+    bool usual = suffix && strcmp(suffix, ".pscope") == 0;
+
+    return xasprintf("%.*s.html", (int)(usual ? (size_t)(suffix - trace) : strlen(trace)), trace);
+}
+
+/* A page tells what its trace tells, so it is no more readable. */
+static struct error *create_page(const struct caller *caller, const char *path, const char *trace,
+                                 int *fd)
+{
+    struct stat source = {0};
+    struct stat existing;
+
+    if (strcmp(path, "-") == 0) {
+        *fd = dup(STDOUT_FILENO);
+        return *fd < 0 ? error_errno(errno, "cannot write to standard output") : NULL;
+    }
+    if (stat(trace, &source) == 0 && stat(path, &existing) == 0 &&
+        source.st_dev == existing.st_dev && source.st_ino == existing.st_ino)
+        return error_of(ERROR_USAGE, "%s is the trace itself; give -o another name", path);
+    return caller_create_file(caller, path, 0666 & (0600 | source.st_mode), false, fd);
+}
+
+static void become_opener(const struct caller *caller, const char *path)
+{
+    AUTO(error) refusal = caller->through_sudo ? caller_become(caller) : NULL;
+    const struct passwd *user = caller->through_sudo ? getpwuid(caller->uid) : NULL;
+    int nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+    if (refusal || nowhere < 0)
+        return;
+    if (user)
+        setenv("HOME", user->pw_dir, 1);
+    /* A browser outlives us, and must not hold the terminal or a pipe. */
+    setsid();
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        dup2(nowhere, fd);
+    execlp("xdg-open", "xdg-open", path, (char *)NULL);
+}
+
+/* Whether xdg-open has started. It may last as long as the browser, so nothing waits for it. */
+static bool open_in_browser(const struct caller *caller, const char *path)
+{
+    AUTO_FREE char *absolute = realpath(path, NULL);
+    int failures[2];
+    char byte = 0;
+
+    if (!absolute || !(getenv("DISPLAY") || getenv("WAYLAND_DISPLAY") || getenv("BROWSER")) ||
+        pipe2(failures, O_CLOEXEC) != 0)
+        return false;
+
+    AUTO_CLOSE int reader = failures[0];
+    pid_t child = fork();
+
+    if (child == 0) {
+        become_opener(caller, absolute);
+        _exit(write(failures[1], &byte, 1) != 1);
+    }
+    close(failures[1]);
+    return child > 0 && read(reader, &byte, 1) == 0;
+}
+
+static struct error *write_view(int argc, char **argv)
+{
+    AUTO_NARROWED struct settings settings = {.max_spans = VIEW_MAX_SPANS};
+    struct operands operands;
+    AUTO(reading) reading = NULL;
+    AUTO(explanation) explanation = NULL;
+    AUTO(view) view = NULL;
+    AUTO(caller) caller = NULL;
+    struct output output;
+    int fd = -1;
+
+    TRY(command_parse(&view_command, argc, argv, &settings, &operands));
+    TRY(open_trace(&operands, &settings.narrowing, &reading));
+    TRY(caller_find(&caller));
+    TRY(explain(reading, SHAPE_AUTO, &explanation));
+    TRY(view_new(explanation, settings.max_spans, &view));
+
+    AUTO_FREE char *beside = page_beside(trace_path(&operands));
+    const char *path = settings.output ?: beside;
+
+    TRY(create_page(caller, path, trace_path(&operands), &fd));
+    TRY(output_open(&output, fd, false));
+    view_write_page(view, output.stream);
+    if (output_close(&output))
+        return error_fix(error_errno(output.failure, "cannot write %s",
+                                     strcmp(path, "-") == 0 ? "to standard output" : path),
+                         "the page is incomplete, so give -o another place");
+    if (view->notice)
+        say("%s", view->notice);
+    if (!settings.output)
+        say("wrote %s (%s); %s", path, format_size(output.size).text,
+            open_in_browser(caller, path) ? "opening it" : "open it in a browser");
+    return NULL;
+}
+
+static int run(int argc, char **argv)
+{
+    return conclude(write_view(argc, argv));
+}
+
+const struct command view_command = {
+    .name = "view",
+    .summary = "write the interactive timeline, as one HTML file",
+    .usage = "[TRACE] [-o FILE.html] [OPTIONS]",
+    .description =
+        "Writes the interactive timeline as one HTML file that needs no network. Without\n"
+        "-o, it goes beside the trace and opens in a browser. TRACE defaults to\n"
+        "trace.pscope.",
+    .groups = (const struct option_group[]){{"Options", options, 0},
+                                            NARROWING_GROUP(struct settings),
+                                            {0}},
+    .run = run,
+};

@@ -1,0 +1,55 @@
+/* What the page shows and an explanation does not keep, from one more walk of the trace. */
+#pragma once
+
+#include "analysis/processes.h"
+#include "viewer/pack.h"
+
+enum {
+    MAX_NOTES = 200000
+};
+
+/* A quantity changes by `step` at `time`. */
+struct change {
+    uint64_t time;
+    uint64_t step; /* in two's complement */
+};
+
+struct gauge {
+    VEC(struct change) changes;
+    uint64_t level; /* for a program's counter: its latest value */
+};
+
+/* The program's counters follow these. */
+enum {
+    GAUGE_CPU,
+    GAUGE_MEMORY,
+    GAUGE_DISK,
+    FIXED_GAUGES,
+};
+
+struct note {
+    uint64_t time;
+    uint32_t track;
+    const char *type;
+    char *text;
+};
+
+struct extras {
+    const struct run *run;
+    struct map tracks;        /* by thread ID */
+    VEC(byte_vec) departures; /* by track and stretch: enum departure plus 1, or 0 for no switch */
+    struct process_list processes;
+    u32_vec track_processes; /* by track: an index in `processes` */
+    u64_vec resident;        /* by process */
+    VEC(struct gauge) gauges;
+    struct intern_table counter_names;
+    VEC(struct note) notes; /* marks, execs, renames and exits */
+    uint64_t notes_left_out;
+};
+
+struct error *extras_load(const struct run *run, struct extras **out);
+void extras_free(struct extras *extras);
+DEFINE_AUTO(extras)
+
+/* Writes "processes", "gauges" and "notes". */
+void pack_extras(struct pack *pack, const struct extras *extras);

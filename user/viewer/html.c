@@ -1,0 +1,58 @@
+#include "viewer/html.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+static void put_base64(const uint8_t *bytes, size_t size, FILE *out)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+    for (size_t at = 0; at < size; at += 3) {
+        uint32_t group = 0;
+
+        for (size_t i = 0; i < 3; i++)
+            group = group << 8 | (at + i < size ? bytes[at + i] : 0);
+        for (size_t i = 0; i < 4; i++)
+            putc_unlocked(at + i <= size ? digits[group >> (18 - 6 * i) & 63] : '=', out);
+    }
+}
+
+static bool begins(const char *text, const char *word)
+{
+    return strncmp(text, word, strlen(word)) == 0;
+}
+
+static void put_module(const char *text, FILE *out)
+{
+    while (*text) {
+        bool import = begins(text, "import ");
+        const char *end = strchrnul(import ? strchrnul(text, ';') : text, '\n');
+
+        end += *end != '\0';
+        if (begins(text, "export "))
+            text += strlen("export ");
+        if (!import)
+            fwrite(text, 1, (size_t)(end - text), out);
+        text = end;
+    }
+}
+
+void html_write(const struct html_page *page, FILE *out)
+{
+    fputs("<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+          "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+          "script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:; "
+          "base-uri 'none'; form-action 'none'\">\n"
+          "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+          "<link rel=\"icon\" href=\"data:,\">\n<title>phasescope</title>\n<style>\n",
+          out);
+    for (const char *const *style = page->styles; *style; style++)
+        fputs(*style, out);
+    fprintf(out, "</style>\n%s<script id=\"payload\" type=\"text/plain\">", page->body);
+    put_base64(page->payload, page->payload_size, out);
+    fputs("</script>\n<script type=\"module\">\n", out);
+    for (const char *const *module = page->modules; *module; module++)
+        put_module(*module, out);
+    fputs("</script>\n</html>\n", out);
+}

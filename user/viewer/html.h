@@ -1,0 +1,18 @@
+/* One HTML file from embedded parts. It can reach no network, whatever its script does. */
+#pragma once
+
+#include <stdio.h>
+
+struct html_page {
+    const char *const *styles; /* ends with NULL */
+    const char *body;
+    /*
+     * ES modules, each after those that it imports; ends with NULL. They become one, so they must
+     * import by plain names, export with a leading `export`, and share no top-level name.
+     */
+    const char *const *modules;
+    const void *payload; /* goes into the element #payload, in base64 */
+    size_t payload_size;
+};
+
+void html_write(const struct html_page *page, FILE *out);

@@ -1,0 +1,228 @@
+/** Draws the whole timeline, for the screen and for saved pictures alike. */
+import { drawActivity, drawRow } from "./draw_rows.js";
+import { clamp, duration, instant, roundStep } from "./format.js";
+import { fitted, textWidth } from "./painter.js";
+import {
+  GUTTER, MARGIN, PINNED, ROW_HEIGHTS, RULER, chosenPiece, layout, rowIndex,
+} from "./rows.js";
+import { lastAtMost } from "./series.js";
+import { ownBookmarks, state } from "./state.js";
+import {
+  CAUSES, account, contextsIn, criticalPath, gaps, head, kinds, marks, ownThreads, threads, windows,
+} from "./trace.js";
+import { phaseName } from "./words.js";
+
+/** @typedef {import("./draw_rows.js").Scene} Scene */
+
+const MAX_ARROWS = 300;
+const markTimes = marks.map((mark) => mark.time);
+const wholeAccount = new Float64Array(CAUSES.length);
+account.sum(head.from, head.to, wholeAccount);
+
+/** Inks and their names: the causes that this run has, and then the rows' own. */
+export const LEGEND = [
+  ...CAUSES.filter((_, i) => wholeAccount[i]).map((cause) => [cause, cause]),
+  ["blocked", "blocked"],
+  ...(threads.some((thread) => thread.foreign) ? [["foreign", "other process"]] : []),
+];
+
+/** What stands out: a phase and its helpers, a finding's threads, or what the search matches. */
+function findEmphasis() {
+  const marked = new Set(head.findings[state.finding]?.threads);
+  const query = state.search.toLowerCase();
+  /** @type {Scene["lit"]} */
+  let lit = null;
+  if (state.phase) {
+    const inside = contextsIn(state.phase);
+    lit = (kind) => inside[kinds.context[kind]] > 0 || kinds.phase[kind] === state.phase;
+    kinds.context.forEach((context, kind) => inside[context] && marked.add(kinds.thread[kind]));
+  } else if (marked.size) {
+    lit = (kind) => kinds.phase[kind] > 0 || marked.has(kinds.thread[kind]);
+  } else if (query) {
+    for (const { id, name, tid } of ownThreads)
+      if (`${name} ${tid}`.toLowerCase().includes(query)) marked.add(id);
+    lit = (kind) => (kinds.phase[kind] ? phaseName(kinds.phase[kind]).toLowerCase().includes(query)
+      : marked.has(kinds.thread[kind]));
+  }
+  return { marked, lit };
+}
+
+let emphasis = { key: "", ...findEmphasis() };
+
+/** @param {Scene} scene */
+function timeTicks({ from, to, pixels }) {
+  const step = roundStep(((to - from) * 100) / pixels);
+  const first = Math.ceil(from / step);
+  const count = Math.floor(to / step) - first + 1;
+  return { step, times: Array.from({ length: count }, (_, i) => (first + i) * step) };
+}
+
+/** @param {Scene} scene */
+function drawRuler(scene) {
+  const { step, times } = timeTicks(scene);
+  for (const time of times) {
+    const [x, words] = [Math.round(scene.x(time)), instant(time, step)];
+    scene.paint.rect(x, 6, 1, RULER - 6, "rule");
+    if (x + textWidth(words) < GUTTER + scene.pixels + 8)
+      scene.paint.text(words, x + 5, 12, "muted");
+  }
+}
+
+/** The middle of a thread's row, or NaN. @param {number} thread */
+const threadY = (thread) =>
+  PINNED - state.scroll + (layout().topOf.get(`t${thread}`) ?? NaN) + ROW_HEIGHTS.thread / 2;
+
+/** @param {Scene} scene @param {number} kind @param {number} time @param {string} ink */
+function drawWake({ paint, x: xOf, from, to }, kind, time, ink) {
+  const [x, start, end] = [xOf(time), threadY(kinds.waker[kind] - 1), threadY(kinds.thread[kind])];
+  if (Number.isNaN(start + end) || time < from || time > to) return;
+  const back = start < end ? -5 : 5;
+  paint.rect(x - 2, start - 2, 4, 4, ink);
+  paint.line([x, clamp(start, 0, 1e4), x, end], ink, 1.2);
+  paint.line([x - 3.5, end + back, x, end, x + 3.5, end + back], ink, 1.2);
+}
+
+/** @param {Scene} scene @param {number} height */
+function drawPath({ paint, from, to, pixels }, height) {
+  let last = NaN;
+  /** @param {number} i @param {number} left @param {number} right @param {boolean} linked */
+  const add = (i, left, right, linked) => {
+    const kind = criticalPath.kinds[i];
+    const y = kind ? clamp(Math.round(threadY(kinds.thread[kind]) + 7), 0, height) : NaN;
+    if (y) paint.rect(GUTTER + left, y, right - left, 2, "accent");
+    if (linked && y - last)
+      paint.rect(GUTTER + left, Math.min(y, last), 1, Math.abs(y - last), "accent");
+    last = y;
+  };
+  criticalPath.scan(from, to, pixels, (i, left, right) => add(i, left, right, true),
+    (i, left) => add(i, left, left + 1, false));
+}
+
+/** @param {Scene} scene @param {number} start @param {number} end */
+function spanOnScreen({ x, pixels }, start, end) {
+  return [start, end].map((time) => Math.round(clamp(x(time), GUTTER, GUTTER + pixels)));
+}
+
+/** @param {Scene} scene */
+function drawChoice(scene) {
+  const piece = chosenPiece();
+  const top = layout().topOf.get(state.row);
+  if (!piece || top === undefined || piece.end < scene.from || piece.start > scene.to) return;
+  const [left, right] = spanOnScreen(scene, piece.start, piece.end);
+  const y = PINNED - state.scroll + top + 1;
+  const bottom = y + ROW_HEIGHTS[piece.row.type] - 2;
+  scene.paint.line([left, y, right, y, right, bottom, left, bottom, left, y], "accent", 2);
+  if (!piece.row.gauge && kinds.waker[piece.kind]) drawWake(scene, piece.kind, piece.end, "accent");
+}
+
+/** Veils the time that --during left out, and marks where events were lost.
+ * @param {Scene} scene @param {number} height */
+function drawHoles(scene, height) {
+  const { paint, from, to, pixels } = scene;
+  const step = (to - from) / pixels;
+  let i = lastAtMost(windows.start, from);
+  while (i + 1 < windows.start.length && windows.end[i] < to) {
+    const [left, right] = spanOnScreen(scene, windows.end[i], windows.start[i + 1]);
+    paint.rect(left, RULER, right - left, height, "veil");
+    i = Math.max(i + 1, lastAtMost(windows.start, windows.end[i] + step, i));
+  }
+  gaps.start.forEach((start, gap) => {
+    if (start > to || gaps.end[gap] < from) return;
+    const [left, right] = spanOnScreen(scene, start, gaps.end[gap]);
+    paint.rect(left, RULER - 4, Math.max(right - left, 1), 4, "lock");
+  });
+}
+
+/** Words on a plate in the ruler. @param {Scene} scene @param {string} words
+ * @param {number} middle @param {string} ink */
+function drawTag({ paint, pixels }, words, middle, ink) {
+  const width = Math.ceil(textWidth(words, true)) + 12;
+  const x = Math.round(clamp(middle - width / 2, GUTTER, GUTTER + pixels - width));
+  paint.rect(x, 3, width, 17, ink);
+  paint.text(words, x + 6, 11.5, "paper", true);
+}
+
+/** @param {Scene} scene @param {number} height */
+function drawBookmarks(scene, height) {
+  const { paint, from, to, pixels } = scene;
+  /** @type {{time: number, name: string, entry?: string}[]} */
+  const shown = ownBookmarks();
+  for (let i = lastAtMost(markTimes, from); i < marks.length && markTimes[i] <= to;) {
+    shown.push(marks[i]);
+    i = Math.max(i + 1, lastAtMost(markTimes, markTimes[i] + (4 * (to - from)) / pixels, i));
+  }
+  shown.sort((a, b) => a.time - b.time).forEach(({ time, name, entry }, i) => {
+    if (time < from || time > to) return;
+    const x = Math.round(scene.x(time));
+    const room = scene.x(Math.min(shown[i + 1]?.time ?? to, to)) - x - 12;
+    paint.rect(x, RULER - 12, 5, 6, "accent");
+    paint.rect(x, RULER - 12, 1, entry ? height : 12, "accent");
+    if (room > 10) paint.text(fitted(name, room), x + 8, RULER - 8, "accent");
+  });
+}
+
+/** @param {Scene} scene @param {number} height */
+function drawSelection(scene, height) {
+  const { paint, from, to } = scene;
+  const [start, end] = state.range;
+  if (start < to && end > from) {
+    const [left, right] = spanOnScreen(scene, start, end);
+    paint.rect(left, 20, right - left, height, "wash");
+    for (const x of [left, right]) paint.rect(x, 20, 1, height, "accent");
+    drawTag(scene, duration(end - start), (left + right) / 2, "accent");
+  }
+  if (state.cursor >= from && state.cursor <= to) {
+    const x = Math.round(scene.x(state.cursor));
+    paint.rect(x, 20, 1, height, "text");
+    drawTag(scene, instant(state.cursor, (to - from) / 1000), x, "text");
+  }
+}
+
+/** @param {import("./painter.js").Painter} paint @param {number} width @param {number} height */
+export function drawTimeline(paint, width, height) {
+  const key = `${state.phase} ${state.finding} ${state.search}`;
+  if (emphasis.key !== key) emphasis = { key, ...findEmphasis() };
+  const [from, to] = state.view;
+  const pixels = Math.max(1, width - GUTTER - MARGIN);
+  /** @type {Scene} */
+  const scene = { paint, from, to, pixels, ...emphasis, wakes: [],
+    x: (time) => GUTTER + ((time - from) * pixels) / (to - from) };
+  const { rows, tops } = layout();
+
+  paint.rect(0, 0, width, height, "paper");
+  for (const time of timeTicks(scene).times)
+    paint.rect(Math.round(scene.x(time)), PINNED, 1, height, "grid");
+  for (let i = lastAtMost(tops, state.scroll); tops[i] - state.scroll + PINNED < height; i++)
+    drawRow(scene, rows[i], tops[i] - state.scroll + PINNED);
+  if (state.path && rowIndex.has("path")) drawPath(scene, height);
+  if (state.arrows && scene.wakes.length <= MAX_ARROWS)
+    for (const { kind, time } of scene.wakes) drawWake(scene, kind, time, "text");
+  drawChoice(scene);
+
+  paint.rect(0, 0, width, PINNED, "paper");
+  if (state.scroll) paint.rect(0, PINNED - 1, width, 1, "rule");
+  if (state.arrows && scene.wakes.length > MAX_ARROWS)
+    paint.text("Zoom in for wake-ups", 26, PINNED - 28, "accent");
+  drawRuler(scene);
+  drawActivity(scene);
+  drawHoles(scene, height);
+  drawBookmarks(scene, height);
+  drawSelection(scene, height);
+}
+
+export const CAPTION = 52;
+
+/** What a saved picture needs under it. @param {import("./painter.js").Painter} paint
+ * @param {number} width @param {number} top */
+export function drawCaption(paint, width, top) {
+  paint.rect(0, top, width, CAPTION, "paper");
+  paint.rect(0, top, width, 1, "rule");
+  const caption = `${head.headline}  ${head.title}`;
+  paint.text(fitted(caption, width - 52, true), 26, top + 16, "text", true);
+  let x = 26;
+  for (const [ink, name] of LEGEND) {
+    paint.rect(x, top + 31, 12, 12, ink);
+    paint.text(name, x + 17, top + 37, "muted");
+    x += textWidth(name) + 34;
+  }
+}

@@ -1,0 +1,70 @@
+/** The Events panel: what happened just before and after the cursor. */
+import { goTo } from "./actions.js";
+import { button, element, table } from "./dom.js";
+import { grouped } from "./format.js";
+import { lastAtMost } from "./series.js";
+import { state } from "./state.js";
+import { CONTINUES, head, kinds, notes, ownThreads, texts } from "./trace.js";
+import { DEPARTURES, phaseName, stateWords, threadName, wakerWords } from "./words.js";
+
+/** @typedef {{time: number, thread: number, words: string}} Happening */
+
+const EVENTS_EACH_WAY = 40;
+
+/** @param {import("./series.js").Series} states @param {number} i An edge. */
+function changeWords({ kinds: pieces, count, end }, i) {
+  const [before, after] = [pieces[i - 1] ?? 0, pieces[i]];
+  if (i === count) return end < head.to ? "is gone" : "";
+  if (kinds.flags[after] & CONTINUES && i) return "";
+  if (wakerWords(before)) return `is woken by ${wakerWords(before)}`;
+  const left = kinds.departure[before] > 1 ? `${DEPARTURES[kinds.departure[before]]}, and ` : "";
+  return `${left}is ${stateWords(after)}`;
+}
+
+/** @param {import("./series.js").Series} lane @param {number} i An edge. */
+function sliceWords({ kinds: pieces }, i) {
+  return [["leaves", pieces[i - 1]], ["enters", pieces[i]]].filter(([, kind]) => kind)
+    .map(([verb, kind]) => `${verb} ${phaseName(kinds.phase[Number(kind)])}`).join(", and ");
+}
+
+/** The nearest events from `time` on, or before it. @param {number} time @param {1 | -1} way */
+function eventsFrom(time, way) {
+  /** @type {Happening[]} */
+  let found = [];
+  let horizon = Infinity;
+  const trim = () => {
+    found = found.sort((a, b) => way * (a.time - b.time)).slice(0, EVENTS_EACH_WAY);
+    if (found.length === EVENTS_EACH_WAY) horizon = way * found[EVENTS_EACH_WAY - 1].time;
+  };
+  /** @param {Float64Array} times @param {(i: number) => [number, string]} describe */
+  const gather = (times, describe) => {
+    const last = times[0] < time ? lastAtMost(times, time - 0.5) : -1;
+    for (let i = way > 0 ? last + 1 : last; way * times[i] < horizon; i += way) {
+      const [thread, words] = describe(i);
+      if (words && found.push({ time: times[i], thread, words }) > 2 * EVENTS_EACH_WAY) trim();
+    }
+  };
+  for (const { id, states, lanes } of ownThreads) {
+    gather(states.edges, (i) => [id, changeWords(states, i)]);
+    for (const lane of lanes) gather(lane.edges, (i) => [id, sliceWords(lane, i)]);
+  }
+  gather(notes.time, (i) => [notes.thread[i], `${texts[notes.type[i]]} ${texts[notes.text[i]]}`]);
+  trim();
+  return found;
+}
+
+/** Moves the cursor to the next event, or the last. @param {1 | -1} way */
+export function stepEvent(way) {
+  const [next] = eventsFrom(state.cursor + (way > 0 ? 1 : 0), way);
+  if (next) goTo(next.time, `t${next.thread}`);
+}
+
+export function eventsPanel() {
+  const now = Math.max(state.cursor, head.from);
+  const before = eventsFrom(now, -1).reverse();
+  const list = table([">Time (ns)", "Thread", "Event"], [...before, ...eventsFrom(now, 1)].map(
+    ({ time, thread, words }) => [
+      button("link", () => goTo(time, `t${thread}`), grouped(time)), threadName(thread), words]));
+  list.tBodies[0].rows[before.length]?.classList.add("current");
+  return [element("div", "wide", list)];
+}

@@ -1,0 +1,191 @@
+/** The mouse, the trackpad and the keys. */
+import {
+  activateRow, addBookmark, chooseFinding, choosePhase, clearSelection, fit, followWaker, pan,
+  scroller, stepPiece, stepRow, toggleRow, zoom, zoomTo, zoomToSelection,
+} from "./actions.js";
+import { pieceFacts } from "./details.js";
+import { byId, definitions, element } from "./dom.js";
+import { stepEvent } from "./events.js";
+import { clamp, instant } from "./format.js";
+import { GUTTER, MARGIN, PINNED, RULER, layout, pieceAt, rowAt, rowIndex } from "./rows.js";
+import { searchField } from "./search.js";
+import { state, update } from "./state.js";
+import { THEMES, palette } from "./theme.js";
+import { CAUSES, account, head, kinds } from "./trace.js";
+import { pieceWords } from "./words.js";
+
+const DRAG_PIXELS = 4;
+export const timeline = /** @type {HTMLCanvasElement} */ (byId("timeline"));
+const tooltip = byId("tooltip");
+
+/** @type {{x: number, time: number, pans: boolean, moved: boolean} | null} */
+let drag = null;
+export const isDragging = () => drag?.moved ?? false;
+
+const axisWidth = () => scroller.clientWidth - GUTTER - MARGIN;
+
+/** @param {MouseEvent} event */
+function locate(event) {
+  const { left, top } = timeline.getBoundingClientRect();
+  const [x, y] = [event.clientX - left, event.clientY - top];
+  const [from, to] = state.view;
+  const time = Math.round(from + clamp((x - GUTTER) / axisWidth(), 0, 1) * (to - from));
+  return { x, y, time, row: rowAt(y) };
+}
+
+/** @param {number} time */
+function activityTip(time) {
+  const step = (state.view[1] - state.view[0]) / axisWidth();
+  const [from, to] = [Math.max(head.from, time - step / 2), Math.min(head.to, time + step / 2)];
+  const ns = new Float64Array(CAUSES.length);
+  account.sum(from, to, ns);
+  return [element("b", "", instant(time, step)), definitions(CAUSES.map((cause, i) =>
+    [cause, ns[i] / (to - from) >= 0.005 ? `${(ns[i] / (to - from)).toFixed(2)} CPUs` : ""]))];
+}
+
+/** @param {MouseEvent} event */
+function showTooltip(event) {
+  const { x, y, time, row } = locate(event);
+  const piece = pieceAt(row, time);
+  /** @type {Node[]} */
+  let content = [];
+  if (x < GUTTER) content = row?.label && row.series ? [element("b", "", row.label)] : [];
+  else if (y > RULER && y < PINNED) content = activityTip(time);
+  else if (piece) content = [element("b", "", pieceWords(piece)), definitions(pieceFacts(piece))];
+  timeline.style.cursor = y < RULER ? "grab" : x < GUTTER ? "pointer" : "crosshair";
+  tooltip.replaceChildren(...content);
+  tooltip.style.left = `${Math.min(event.clientX + 14, innerWidth - tooltip.offsetWidth - 8)}px`;
+  tooltip.style.top = `${Math.min(event.clientY + 16, innerHeight - tooltip.offsetHeight - 8)}px`;
+}
+
+/** @param {MouseEvent} event */
+function onClick(event) {
+  const { x, time, row } = locate(event);
+  if (x < GUTTER) {
+    if (row) activateRow(row);
+    update({ row: row?.key ?? "" });
+    return;
+  }
+  const piece = pieceAt(row, time);
+  const phase = piece && !row?.gauge ? kinds.phase[piece.kind] : 0;
+  update({ cursor: time, row: row?.key ?? "", range: [], finding: -1 });
+  if (phase || !piece) choosePhase(phase);
+  if (piece && !phase && state.tab !== "Events") update({ tab: "Details" });
+}
+
+/** @param {PointerEvent} event */
+function onMove(event) {
+  if (!drag) {
+    showTooltip(event);
+    return;
+  }
+  const { x, time } = locate(event);
+  drag.moved ||= Math.abs(x - drag.x) >= DRAG_PIXELS;
+  if (!drag.moved) return;
+  tooltip.replaceChildren();
+  if (drag.pans) {
+    pan((drag.x - x) / axisWidth());
+    drag.x = x;
+  } else if (time !== drag.time) {
+    update({ range: [Math.min(time, drag.time), Math.max(time, drag.time)], finding: -1, cursor: -1,
+      tab: state.tab === "Details" ? "Summary" : state.tab });
+  }
+}
+
+/** @param {WheelEvent} event */
+function onWheel(event) {
+  const { y, time } = locate(event);
+  const unit = event.deltaMode ? 30 : 1;
+  const [across, down] = [event.deltaX * unit, event.deltaY * unit];
+  const scrolls = y >= PINNED && PINNED + layout().height > scroller.clientHeight;
+  // A pinch comes as small steps with Ctrl.
+  if (event.ctrlKey || event.metaKey) zoom(Math.exp(-clamp(down, -30, 30) / 100), time);
+  else if (event.shiftKey || Math.abs(across) > Math.abs(down)) pan((across || down) / axisWidth());
+  else if (!scrolls) zoom(Math.exp(-down / 400), time);
+  else return;
+  tooltip.replaceChildren();
+  event.preventDefault();
+}
+
+export function listenToPointer() {
+  timeline.addEventListener("pointerdown", (event) => {
+    if (event.button > 1) return;
+    const { x, y, time } = locate(event);
+    const pans = event.button === 1 || event.shiftKey || y < RULER || event.pointerType === "touch";
+    drag = { x, time, pans, moved: false };
+    timeline.setPointerCapture(event.pointerId);
+  });
+  timeline.addEventListener("pointermove", onMove);
+  timeline.addEventListener("pointerup", (event) => {
+    if (drag && !drag.moved) onClick(event);
+    drag = null;
+    update({});
+  });
+  timeline.addEventListener("pointercancel", () => (drag = null));
+  timeline.addEventListener("pointerleave", () => tooltip.replaceChildren());
+  timeline.addEventListener("dblclick", (event) => {
+    const { x, time, row } = locate(event);
+    const piece = pieceAt(row, time);
+    if (x >= GUTTER && piece) zoomTo(piece.start, piece.end);
+    else if (x >= GUTTER) fit();
+  });
+  timeline.addEventListener("wheel", onWheel, { passive: false });
+}
+
+/** Moves the range's start or end to the cursor. @param {0 | 1} side */
+function markRange(side) {
+  const range = state.range.length ? [...state.range] : [head.from, head.to];
+  range[side] = state.cursor;
+  if (state.cursor >= 0 && range[0] < range[1]) update({ range });
+}
+
+function activateChosen() {
+  const row = rowIndex.get(state.row)?.row;
+  if (row) activateRow(row);
+  if (row?.series && !row.phase) update({ tab: "Details" });
+}
+
+export const nextTheme = () => update({ theme: THEMES[(palette.theme + 1) % THEMES.length] });
+export const showHelp = () => /** @type {HTMLDialogElement} */ (byId("help")).showModal();
+
+/** @type {[string, string, Record<string, () => void>][]} The help is made from this too. */
+export const SHORTCUTS = [
+  ["+ −", "zoom in and out",
+    { "+": () => zoom(1.5), "=": () => zoom(1.5), "-": () => zoom(1 / 1.5) }],
+  ["← →", "pan", { ArrowLeft: () => pan(-0.15), ArrowRight: () => pan(0.15) }],
+  ["0", "fit the whole run", { 0: fit }],
+  ["z", "zoom to the selection", { z: zoomToSelection }],
+  ["↑ ↓", "choose a row", { ArrowUp: () => stepRow(-1), ArrowDown: () => stepRow(1) }],
+  [", .", "the row's last and next piece", { ",": () => stepPiece(-1), ".": () => stepPiece(1) }],
+  ["k j", "the last and next event", { k: () => stepEvent(-1), j: () => stepEvent(1) }],
+  ["Enter", "fold the row, choose its phase, or show details", { Enter: activateChosen }],
+  ["[ ]", "begin and end a range at the cursor",
+    { "[": () => markRange(0), "]": () => markRange(1) }],
+  ["1…9", "go to a finding", Object.fromEntries(
+    Array.from({ length: 9 }, (_, i) => [i + 1, () => chooseFinding(i)]))],
+  ["w", "follow the wake-up backwards", { w: followWaker }],
+  ["a", "wake-up arrows", { a: () => update({ arrows: !state.arrows }) }],
+  ["c", "the critical path", { c: () => update({ path: !state.path }) }],
+  ["h", "hide the row", { h: () => toggleRow(state.row) }],
+  ["b", "add a bookmark", { b: addBookmark }],
+  ["/", "search", { "/": () => searchField.focus() }],
+  ["t", "light, dark, or black and white", { t: nextTheme }],
+  ["Esc", "clear the selection", { Escape: clearSelection }],
+  ["?", "this help", { "?": showHelp }],
+];
+
+export function listenToKeys() {
+  addEventListener("keydown", (event) => {
+    const { target, key } = event;
+    if (event.metaKey || event.ctrlKey !== event.altKey || document.querySelector("dialog[open]"))
+      return;
+    if (target instanceof HTMLInputElement && target.type !== "checkbox") return;
+    // Elsewhere these keys press buttons and scroll panels.
+    if (/^(Enter|ArrowUp|ArrowDown)$/.test(key) && target !== timeline && target !== document.body)
+      return;
+    const action = SHORTCUTS.find(([, , actions]) => Object.hasOwn(actions, key))?.[2][key];
+    if (!action) return;
+    event.preventDefault();
+    action();
+  });
+}

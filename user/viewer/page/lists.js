@@ -1,0 +1,79 @@
+/** The Processes, Bookmarks and Rows panels. */
+import { addBookmark, goTo, toggleRow } from "./actions.js";
+import { button, definitions, element, hint, section, table } from "./dom.js";
+import { bytes, duration, grouped, instant } from "./format.js";
+import { rowTree } from "./rows.js";
+import { ownBookmarks, state, toggled, update } from "./state.js";
+import { FOREIGN, RUNNING, head, marks, processes } from "./trace.js";
+
+const MAX_LISTED = 300;
+
+/** @param {number} count */
+const restHint = (count) => (count > MAX_LISTED
+  ? hint(`And ${grouped(count - MAX_LISTED)} more; the search finds them.`) : "");
+
+export function processesPanel() {
+  const ranked = processes.filter((process) => process.threads.length).map((process) => {
+    const sums = new Float64Array(FOREIGN + 1);
+    for (const { states } of process.threads) states.sum(head.from, head.to, sums);
+    return { ...process, running: sums[RUNNING] };
+  }).sort((a, b) => b.running - a.running);
+  const lines = ranked.slice(0, MAX_LISTED).map((process) => {
+    const [{ id, name, states }] = process.threads;
+    const link = button("link", () => goTo(states.start, `t${id}`), process.command || name);
+    link.title = process.command;
+    const usage = [...[process.memory, process.read, process.written].map(bytes),
+      grouped(process.faults)].map((words) => (process.sampled ? words : "–"));
+    return [link, String(process.pid), String(process.parent || "–"),
+      grouped(process.threads.length), duration(process.running), ...usage];
+  });
+  return [
+    section("Processes", table(["Command", ">PID", ">Parent", ">Threads", ">Running",
+      ">Peak memory", ">Read", ">Written", ">Faults"], lines), restHint(ranked.length)),
+    section("The recording", definitions(head.facts.map((fact) => {
+      const [name, ...value] = fact.split("=");
+      return [name.replaceAll("_", " "), value.join("=")];
+    })), ...head.warnings.map(hint)),
+  ];
+}
+
+/** @param {number} time */
+const timeLink = (time) => button("link", () => goTo(time), instant(time, 1000));
+
+export function bookmarksPanel() {
+  const own = ownBookmarks().map(({ entry, time, name }) => {
+    const field = Object.assign(element("input"), { value: name, ariaLabel: "Bookmark's name" });
+    field.addEventListener("change", () => update({
+      bookmarks: state.bookmarks.map(
+        (other) => (other === entry ? `${time} ${field.value}` : other)),
+    }));
+    return [timeLink(time), field,
+      button("link", () => update({ bookmarks: toggled(state.bookmarks, entry) }), "Remove")];
+  });
+  return [
+    section("Yours", own.length ? table([">Time", "Name", ""], own)
+      : hint("Bookmarks are kept in the page's address."),
+    button("plain", addBookmark, "Add one at the cursor")),
+    section("The program's marks", marks.length ? table([">Time", "Text"],
+      marks.slice(0, MAX_LISTED).map(({ time, name }) => [timeLink(time), name]))
+      : hint("It made none."), restHint(marks.length)),
+  ];
+}
+
+export function rowsPanel() {
+  /** @param {import("./rows.js").Row} row */
+  const checkbox = ({ key, label, aside, type }) => {
+    const box = Object.assign(element("input"),
+      { type: "checkbox", name: key, checked: !state.hidden.includes(key) });
+    box.addEventListener("change", () => toggleRow(key));
+    return element("label", type, box, label, element("small", "", aside ?? ""));
+  };
+  const showAll = button("plain", () => update({ hidden: [] }), "Show every row");
+  showAll.disabled = !state.hidden.length;
+  return [...rowTree.map((heading) => {
+    const rows = (heading.children ?? []).flatMap(
+      (row) => (row.type === "process" ? [row, ...row.children ?? []] : [row]));
+    return element("section", "rows", checkbox(heading), ...rows.slice(0, MAX_LISTED).map(checkbox),
+      restHint(rows.length));
+  }), element("section", "", showAll)];
+}

@@ -1,0 +1,139 @@
+/** Joins the parts of the page. */
+import { clearSelection, fit, savePicture, scroller, zoom } from "./actions.js";
+import { detailsPanel } from "./details.js";
+import { button, byId, definitions, element, refill } from "./dom.js";
+import { drawTimeline } from "./draw.js";
+import { eventsPanel } from "./events.js";
+import { showFindings, showTitle } from "./findings.js";
+import { flamePanel } from "./flame.js";
+import { clamp, instant } from "./format.js";
+import { durationsPanel } from "./histogram.js";
+import {
+  SHORTCUTS, isDragging, listenToKeys, listenToPointer, nextTheme, showHelp, timeline,
+} from "./input.js";
+import { bookmarksPanel, processesPanel, rowsPanel } from "./lists.js";
+import { canvasPainter } from "./painter.js";
+import { GUTTER, MARGIN, PINNED, ROW_HEIGHTS, chosenPiece, layout, rowIndex } from "./rows.js";
+import { listenToSearch } from "./search.js";
+import { notify, onChange, restoreState, state, update, watch } from "./state.js";
+import { summaryPanel } from "./summary.js";
+import { applyTheme, palette } from "./theme.js";
+import { account } from "./trace.js";
+import { phaseName, pieceWords } from "./words.js";
+
+/** Past so many changes of state, the panels wait for the end of a drag. */
+const LIVE_PIECES = 200000;
+
+const selection = () => [state.range, state.phase];
+
+/** @type {Record<string, [() => import("./dom.js").Child[], () => unknown]>} With their inputs. */
+const PANELS = {
+  Summary: [summaryPanel, selection],
+  Details: [detailsPanel, () => [state.row, state.cursor]],
+  "Flame graph": [flamePanel, () => [selection(), state.flame, state.search]],
+  Durations: [durationsPanel, () => [selection(), state.durations]],
+  Events: [eventsPanel, () => state.cursor],
+  Processes: [processesPanel, () => null],
+  Bookmarks: [bookmarksPanel, () => state.bookmarks],
+  Rows: [rowsPanel, () => state.hidden],
+};
+const openTab = () => (Object.hasOwn(PANELS, state.tab) ? state.tab : "Summary");
+const panelWaits = () => isDragging() && account.count > LIVE_PIECES;
+
+function redraw() {
+  const { clientWidth: width, clientHeight: height } = scroller;
+  const overflow = Math.max(0, PINNED + layout().height + 8 - height);
+  state.scroll = clamp(state.scroll, 0, overflow);
+  byId("spacer").style.height = `${overflow}px`;
+  drawTimeline(canvasPainter(timeline, width, height), width, height);
+  if (Math.round(scroller.scrollTop) !== state.scroll) scroller.scrollTop = state.scroll;
+}
+
+function showPanel() {
+  if (panelWaits()) return;
+  const panel = byId("panel");
+  refill(panel, PANELS[openTab()][0]());
+  if (panel.ariaLabel !== openTab()) panel.scrollTop = 0;
+  panel.ariaLabel = openTab();
+  panel.querySelector(".current")?.scrollIntoView({ block: "center" });
+}
+
+function showControls() {
+  const [start, end] = state.range;
+  const words = [
+    state.phase ? `during ${phaseName(state.phase)}` : "",
+    end ? state.range.map((time) => instant(time, (end - start) / 100)).join(" to ") : "",
+  ].filter(Boolean).join(", ");
+  byId("selection").textContent = words || "Drag across the timeline to choose a range";
+  byId("clear").hidden = !words;
+  byId("path").ariaPressed = String(state.path);
+  byId("arrows").ariaPressed = String(state.arrows);
+  byId("theme").textContent = ["Light", "Dark", "B & W"][palette.theme];
+  for (const tab of byId("tabs").children) tab.ariaPressed = String(tab.textContent === openTab());
+  const piece = chosenPiece();
+  byId("spoken").textContent = piece ? pieceWords(piece) : rowIndex.get(state.row)?.row.label ?? "";
+}
+
+function listenToControls() {
+  for (const [id, action] of Object.entries({
+    "zoom-in": () => zoom(2),
+    "zoom-out": () => zoom(0.5),
+    fit,
+    path: () => update({ path: !state.path }),
+    arrows: () => update({ arrows: !state.arrows }),
+    png: () => savePicture("png"),
+    svg: () => savePicture("svg"),
+    theme: nextTheme,
+    "show-help": showHelp,
+    "close-help": () => /** @type {HTMLDialogElement} */ (byId("help")).close(),
+    clear: clearSelection,
+  })) byId(id).addEventListener("click", action);
+  byId("tabs").append(...Object.keys(PANELS).map((tab) => button("", () => update({ tab }), tab)));
+  byId("keys").append(definitions(SHORTCUTS.map(([keys, words]) => [keys, words])));
+  for (const term of byId("keys").querySelectorAll("dt"))
+    term.replaceChildren(...term.textContent.split(" ").map((key) => element("kbd", "", key)));
+  scroller.addEventListener("scroll", () => update({ scroll: Math.round(scroller.scrollTop) }));
+}
+
+function listenToDivider() {
+  const divider = byId("divider");
+  divider.addEventListener("pointerdown", ({ target, pointerId }) => {
+    if (!(target instanceof HTMLButtonElement)) divider.setPointerCapture(pointerId);
+  });
+  divider.addEventListener("pointermove", ({ clientY, pointerId }) => {
+    const height = clamp(innerHeight - clientY - divider.offsetHeight / 2, 0, innerHeight - 320);
+    if (divider.hasPointerCapture(pointerId)) byId("panel").style.height = `${height}px`;
+  });
+}
+
+/** Where a time on a row is in the window. @param {string} key @param {number} time */
+function pointOf(key, time) {
+  const { left, top, width } = timeline.getBoundingClientRect();
+  const [from, to] = state.view;
+  const row = rowIndex.get(key)?.row;
+  const depth = row && (layout().topOf.get(key) ?? NaN) + ROW_HEIGHTS[row.type] / 2 - state.scroll;
+  return { x: left + GUTTER + ((time - from) / (to - from)) * (width - GUTTER - MARGIN),
+    y: top + PINNED + (depth ?? -PINNED / 2) };
+}
+
+const darkSystem = matchMedia("(prefers-color-scheme: dark)");
+
+watch(() => [state.theme, darkSystem.matches], () => applyTheme(state.theme));
+watch(() => [state.finding, palette.theme], showFindings);
+watch(() => [openTab(), palette.theme, panelWaits() || PANELS[openTab()][1]()], showPanel);
+onChange(showControls);
+onChange(redraw);
+onChange(() => document.body.classList.add("ready"));
+showTitle();
+listenToControls();
+listenToDivider();
+listenToPointer();
+listenToKeys();
+listenToSearch();
+darkSystem.addEventListener("change", notify);
+addEventListener("hashchange", restoreState);
+new ResizeObserver(notify).observe(scroller);
+restoreState();
+
+// For tests and the benchmark.
+Object.assign(window, { phasescope: { state, redraw, pointOf, rowIndex } });

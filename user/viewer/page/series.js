@@ -1,0 +1,123 @@
+/** Pieces of time, end to end, that can be searched and summed without visiting them all. */
+
+const BLOCK = 16;
+
+/**
+ * The last index, from `low` on, whose value is at most `value`; `low` if there is none.
+ * @param {ArrayLike<number>} sorted @param {number} value
+ */
+export function lastAtMost(sorted, value, low = 0) {
+  let step = 1;
+  for (; low + step < sorted.length && sorted[low + step] <= value; step *= 2) low += step;
+  for (step >>= 1; step; step >>= 1)
+    if (low + step < sorted.length && sorted[low + step] <= value) low += step;
+  return low;
+}
+
+export class Series {
+  /**
+   * @param {Float64Array} edges One more than `kinds`.
+   * @param {Uint32Array} kinds
+   * @param {Float64Array} weights For each kind, what a nanosecond adds to each channel.
+   * @param {number} channels
+   */
+  constructor(edges, kinds, weights, channels) {
+    this.edges = edges;
+    this.kinds = kinds;
+    this.weights = weights;
+    this.channels = channels;
+    this.count = kinds.length;
+    this.start = edges[0];
+    this.end = edges[kinds.length];
+    /** @type {Float64Array | null} The sums before each block. */
+    this.checkpoints = null;
+  }
+
+  /** The piece that holds `time`, or -1. @param {number} time */
+  at(time) {
+    return time >= this.start && time < this.end ? lastAtMost(this.edges, time) : -1;
+  }
+
+  /** @param {number} first @param {number} last Not included. @param {Float64Array} sums */
+  addPieces(first, last, sums) {
+    const { edges, kinds, weights, channels } = this;
+    for (let i = first; i < last; i++) {
+      const length = edges[i + 1] - edges[i];
+      const base = kinds[i] * channels;
+      for (let c = 0; c < channels; c++) sums[c] += weights[base + c] * length;
+    }
+  }
+
+  prepare() {
+    const sums = new Float64Array(this.channels);
+    const checkpoints = new Float64Array((Math.floor(this.count / BLOCK) + 1) * this.channels);
+    for (let i = BLOCK, at = this.channels; i <= this.count; i += BLOCK) {
+      this.addPieces(i - BLOCK, i, sums);
+      for (let c = 0; c < this.channels; c++) checkpoints[at++] = sums[c];
+    }
+    return (this.checkpoints = checkpoints);
+  }
+
+  /**
+   * Adds each channel's sum between two times, and returns the piece where it stopped.
+   * @param {number} from @param {number} to @param {Float64Array} sums
+   * @param {number} near A piece that starts no later than `from`.
+   */
+  sum(from, to, sums, near = 0) {
+    const { edges, kinds, weights, channels } = this;
+    from = Math.max(from, this.start);
+    to = Math.min(to, this.end);
+    if (from >= to) return near;
+    const first = lastAtMost(edges, from, near);
+    const last = Math.min(lastAtMost(edges, to, first), this.count - 1);
+    const low = Math.ceil(first / BLOCK);
+    const high = Math.floor(last / BLOCK);
+    if (low < high) {
+      const checkpoints = this.checkpoints ?? this.prepare();
+      for (let c = 0; c < channels; c++)
+        sums[c] += checkpoints[high * channels + c] - checkpoints[low * channels + c];
+      this.addPieces(first, low * BLOCK, sums);
+      this.addPieces(high * BLOCK, last, sums);
+    } else {
+      this.addPieces(first, last, sums);
+    }
+    for (let c = 0; c < channels; c++) {
+      sums[c] += weights[kinds[last] * channels + c] * (to - edges[last]) -
+        weights[kinds[first] * channels + c] * (from - edges[first]);
+    }
+    return last;
+  }
+
+  /**
+   * Goes across `pixels` columns, at a cost that follows their number. A piece that covers whole
+   * columns goes to `whole`; a column with more than one goes to `mixed`, with each channel's mean.
+   * @param {number} from @param {number} to @param {number} pixels
+   * @param {(piece: number, left: number, right: number) => void} whole
+   * @param {(piece: number, left: number, means: Float64Array) => void} mixed
+   */
+  scan(from, to, pixels, whole, mixed) {
+    const { edges } = this;
+    const step = (to - from) / pixels;
+    const means = new Float64Array(this.channels);
+    const stop = this.count ? Math.min(pixels, (this.end - from) / step) : 0;
+    const snap = edges[1] - edges[0] >= 2 * step ? Math.round : Math.floor;
+    let piece = 0;
+    for (let x = Math.max(0, snap((this.start - from) / step)); x < stop;) {
+      const time = from + x * step;
+      piece = Math.min(lastAtMost(edges, time + step / 2, piece), this.count - 1);
+      const right = Math.min(pixels, Math.round((edges[piece + 1] - from) / step));
+      if (right > x && edges[piece] <= time + step / 2 &&
+          edges[piece + 1] - edges[piece] >= 2 * step) {
+        whole(piece, x, right);
+        x = piece + 1 < this.count ? right : stop;
+        continue;
+      }
+      let near = piece;
+      for (let back = 1; near && edges[near] > time; back *= 2) near = Math.max(0, near - back);
+      means.fill(0);
+      this.sum(time, time + step, means, near);
+      for (let c = 0; c < means.length; c++) means[c] /= step;
+      mixed(piece, x++, means);
+    }
+  }
+}

@@ -1,0 +1,76 @@
+/** What the pieces of the timeline are called. */
+import { bytes, grouped } from "./format.js";
+import {
+  BLOCKED, CAUSES, RUNNABLE, RUNNING, WOKEN, kinds, phases, phasesOf, texts, threads,
+} from "./trace.js";
+
+/** @type {Record<string, string>} */
+export const CAUSE_MEANINGS = {
+  running: "a thread of the target is on the CPU",
+  cpu_wait: "a thread is ready, and queues for a CPU",
+  lock: "threads wait for a lock",
+  imbalance: "threads have run out of work while another goes on",
+  serial: "there is no work for more threads",
+  io: "the run waits for a disk",
+  sleep: "the run waits for a timer",
+  external: "the run waits for something outside it",
+  idle: "nothing is asked of the target",
+  unknown: "events were lost",
+};
+
+/** By enum departure, plus 1. */
+export const DEPARTURES = ["", "blocked", "was preempted", "yielded", "exited"];
+export const PREEMPTED = 2;
+
+/** @param {number} id */
+export const threadName = (id) => `${threads[id].name} ${threads[id].tid}`;
+
+/** @param {number} phase */
+export const phaseName = (phase) => phases[phase]?.name ?? "(unnamed)";
+
+/** @param {number} kind */
+export const nestWords = (kind) => phasesOf(kinds.context[kind]).map(phaseName).join(" › ");
+
+/** The ink of a wait. @param {number} kind */
+export function waitInk(kind) {
+  const cause = CAUSES[kinds.cause[kind]];
+  return cause === "lock" || cause === "io" ? cause : "blocked";
+}
+
+/** "lock index_lock", "read descriptor 3". @param {number} kind */
+export function waitWords(kind) {
+  const what = waitInk(kind) === "lock" ? "lock" : texts[kinds.what[kind]];
+  const detail = texts[kinds.detail[kind]];
+  return detail && detail !== what ? `${what} ${detail}` : what;
+}
+
+/** @param {number} kind */
+export const wakerWords = (kind) =>
+  (kinds.waker[kind] ? threadName(kinds.waker[kind] - 1) : texts[kinds.wakerText[kind]]);
+
+/** @param {number} kind */
+export function stateWords(kind) {
+  const cpu = `CPU ${kinds.cpu[kind]}`;
+  switch (kinds.state[kind]) {
+    case RUNNING: return `running on ${cpu}`;
+    case RUNNABLE: return `${kinds.flags[kind] & WOKEN ? "woken, and " : ""}queued for ${cpu}`;
+    case BLOCKED: return `blocked: ${waitWords(kind)}`;
+    default: return "in an unknown state";
+  }
+}
+
+/** @param {import("./trace.js").Gauge} gauge @param {number} level */
+export function levelWords({ unit }, level) {
+  if (unit === "cpus") return `${(level / 1e9).toFixed(2)} CPUs`;
+  return unit === "count" ? grouped(level) : bytes(level) + (unit === "rate" ? "/s" : "");
+}
+
+/** One line on a piece. @param {import("./rows.js").Piece} piece */
+export function pieceWords({ row, series, kind }) {
+  if (row.gauge) return `${row.label}: ${levelWords(row.gauge, series.weights[kind])}`;
+  if (kinds.phase[kind]) return phaseName(kinds.phase[kind]);
+  const { name, foreign } = threads[kinds.thread[kind]];
+  if (foreign) return `${name}, which is not the target's, ${stateWords(kind)}`;
+  if (row.type !== "path") return `${name} ${stateWords(kind)}`;
+  return `The run waits on ${name}${kinds.cause[kind] ? `: ${CAUSES[kinds.cause[kind]]}` : ""}`;
+}

@@ -1,0 +1,315 @@
+#include "viewer/strips.h"
+
+#include "analysis/explain/account.h"
+
+/* What a piece of a strip is. Texts are 0 where there is nothing to say. */
+struct kind {
+    uint32_t thread;
+    uint32_t state; /* a phase or a step of the path counts as running */
+    uint32_t cpu;
+    uint32_t context;
+    uint32_t helps;
+    uint32_t phase;     /* of a slice: a stay in a phase */
+    uint32_t cause;     /* of a wait, or a step of the path */
+    uint32_t what;      /* a text: the reason for a wait, or the type of a slice */
+    uint32_t detail;    /* a text */
+    uint32_t departure; /* enum departure plus 1 */
+    uint32_t flags;     /* enum span_flags */
+    uint32_t waker;     /* a thread plus 1 */
+    uint32_t waker_text;
+    struct packed_stack stack;
+    struct packed_stack waker_stack;
+};
+
+static const char *const kind_names[] = {
+    "thread",    "state", "cpu",    "context",    "helps",      "phase",
+    "cause",     "what",  "detail", "departure",  "flags",      "waker",
+    "wakerText", "stack", "blame",  "wakerStack", "wakerBlame", NULL};
+
+_Static_assert(sizeof(struct kind) == (ARRAY_LEN(kind_names) - 1) * sizeof(uint32_t),
+               "each field has a name");
+
+struct turn {
+    uint64_t start;
+    uint64_t end;
+    uint32_t kind;
+};
+
+typedef VEC(struct turn) turn_vec;
+typedef VEC(struct strip) strip_vec;
+
+struct weaver {
+    struct pack *pack;
+    const struct extras *extras;
+    struct columns kinds;
+    struct columns mixes;
+    u32_vec site_details; /* by site: a text */
+    VEC(turn_vec) cpus;
+    VEC(strip_vec) lanes; /* by track */
+    strip_vec phases;     /* by phase: while any instance is open */
+};
+
+static uint32_t kind_number(struct weaver *weaver, struct kind kind)
+{
+    return intern(&weaver->kinds.rows, &kind, sizeof(kind));
+}
+
+static bool shows(const struct pack *pack, uint64_t start, uint64_t end)
+{
+    return pack_grains(pack, start) < pack_grains(pack, end);
+}
+
+static void on_slice(void *context, const struct slice *slice)
+{
+    struct weaver *weaver = context;
+
+    if (shows(weaver->pack, slice->start, slice->end))
+        strip_add(weaver->pack, &weaver->pack->account, slice->start, slice->end,
+                  intern(&weaver->mixes.rows, slice->cores, sizeof(slice->cores)));
+}
+
+static void pack_account(struct weaver *weaver)
+{
+    struct pack *pack = weaver->pack;
+    const char *names[ACCOUNT_CAUSES + 1] = {0};
+
+    for (enum cause cause = 0; cause < ACCOUNT_CAUSES; cause++)
+        names[cause] = cause_name(cause);
+    account_sweep(pack->run, &pack->explanation->path,
+                  &(struct account_observer){weaver, on_slice});
+    pack_strip(pack, "account", &pack->account, false);
+    pack_columns(pack, "mixes", &(struct columns){names, weaver->mixes.rows});
+}
+
+static uint32_t site_detail(struct pack *pack, const struct wait_site *site)
+{
+    const struct catalogue *catalogue = &pack->run->reading->catalogue;
+    const struct wait *wait = &site->wait;
+    const char *call = wait->syscall ? catalogue_name(catalogue, NAME_SYSCALL, wait->syscall) : "";
+    const char *variable = catalogue_variable(catalogue, site->pid, wait->object);
+    unsigned long long object = wait->object;
+    AUTO_FREE char *text = NULL;
+
+    if (wait->kind == WAIT_FUTEX)
+        text = variable ? xstrdup(variable) : xasprintf("0x%llx", object);
+    else if (wait->kind == WAIT_READ || wait->kind == WAIT_WRITE)
+        text = xasprintf("descriptor %llu", object);
+    return pack_text(pack, text ?: call);
+}
+
+static void describe_wait(struct weaver *weaver, const struct stretch *wait, struct kind *kind)
+{
+    struct pack *pack = weaver->pack;
+    const struct wait_site *site = stretch_site(pack->run, wait);
+    uint32_t *detail = vec_at(&weaver->site_details, wait->site);
+
+    if (!*detail)
+        *detail = site_detail(pack, site);
+    kind->cpu = 0;
+    kind->cause = wait_cause(pack->run, wait);
+    kind->what = pack_text(pack, wait_kind_name(site->wait.kind));
+    kind->detail = *detail;
+    kind->stack = pack_stack(pack, wait->stack);
+    kind->waker_stack = pack_stack(pack, wait->waker_stack);
+    if (wait->waker_kind == WAKER_THREAD)
+        kind->waker = wait->waker + 1;
+    else if (wait->waker_kind == WAKER_DEVICE)
+        kind->waker_text =
+            pack_text(pack, catalogue_name(&pack->run->reading->catalogue, NAME_IRQ, wait->waker)
+                                ?: "device");
+    else if (wait->waker_kind != WAKER_NONE)
+        kind->waker_text = pack_text(pack, waker_kind_name(wait->waker_kind));
+}
+
+static uint32_t stretch_kind(struct weaver *weaver, const struct track *track, size_t index)
+{
+    const struct scope *scope = weaver->pack->scope;
+    const struct stretch *stretch = &track->stretches.items[index];
+    uint32_t number = track_number(weaver->pack->run, track);
+    const byte_vec *departures = &weaver->extras->departures.items[number];
+    bool ends = stretch_end(track, index) <= scope->to;
+    struct kind kind = {
+        .thread = number,
+        .state = stretch->state,
+        .cpu = stretch->cpu,
+        .context = stretch->context,
+        .helps = stretch->role == ROLE_HELPER,
+        .departure = ends && index < departures->len ? (uint32_t)departures->items[index] : 0,
+        .flags = stretch->flags & ~(stretch->start < scope->from ? SPAN_MIGRATED : 0),
+    };
+
+    if (stretch->state == STATE_BLOCKED)
+        describe_wait(weaver, stretch, &kind);
+    if (!ends)
+        kind.waker = kind.waker_text = 0;
+    return kind_number(weaver, kind);
+}
+
+static void pack_states(struct weaver *weaver, const struct track *track)
+{
+    struct strip strip = {0};
+
+    for (size_t i = 0; i < track->stretches.len; i++) {
+        const struct stretch *stretch = &track->stretches.items[i];
+        struct turn turn = {stretch->start, stretch_end(track, i)};
+
+        if (!shows(weaver->pack, turn.start, turn.end))
+            continue;
+        turn.kind = stretch_kind(weaver, track, i);
+        strip_add(weaver->pack, &strip, turn.start, turn.end, turn.kind);
+        if (stretch->state == STATE_RUNNING) {
+            turn_vec *turns = vec_at(&weaver->cpus, stretch->cpu);
+
+            vec_push(turns, turn);
+        }
+    }
+    pack_strip(weaver->pack, "states", &strip, true);
+    strip_free(&strip);
+}
+
+/* Puts a slice in the thread's first lane, from `depth` down, that is free by then. */
+static void add_slice(struct weaver *weaver, uint64_t start, uint64_t end, uint32_t depth,
+                      struct kind kind)
+{
+    strip_vec *lanes = vec_at(&weaver->lanes, kind.thread);
+    uint64_t first = pack_grains(weaver->pack, start);
+
+    while (depth < lanes->len && lanes->items[depth].edges.len &&
+           *vec_last(&lanes->items[depth].edges) > first)
+        depth++;
+    strip_add(weaver->pack, vec_at(lanes, depth), start, end, kind_number(weaver, kind));
+}
+
+static void add_stay(struct weaver *weaver, const struct stay *stay)
+{
+    const struct phase_instance *instance = &stay->instance;
+    struct pack *pack = weaver->pack;
+    uint32_t flags = instance->flags;
+    struct kind kind = {.state = STATE_RUNNING, .phase = instance->phase};
+
+    if (!shows(pack, instance->start, instance->end))
+        return;
+    strip_add(pack, vec_at(&weaver->phases, instance->phase), instance->start, instance->end,
+              kind_number(weaver, kind));
+    kind.thread = stay->track;
+    kind.context = instance->context;
+    kind.what = pack_text(pack, flags & PHASE_TASK      ? "task"
+                                : flags & PHASE_WATCHED ? "watched code"
+                                                        : "phase");
+    kind.detail = pack_text(pack, flags & PHASE_CUT         ? "its end was not seen"
+                                  : flags & PHASE_UNWOUND   ? "left without returning"
+                                  : flags & PHASE_SUSPENDED ? "suspended, to resume later"
+                                                            : NULL);
+    add_slice(weaver, instance->start, instance->end, instance->depth, kind);
+}
+
+static void pack_thread(struct weaver *weaver, const struct track *track)
+{
+    struct pack *pack = weaver->pack;
+    uint32_t number = track_number(pack->run, track);
+    strip_vec *lanes = vec_at(&weaver->lanes, number);
+
+    json_object(&pack->json, NULL);
+    pack_string(pack, "name", track->thread.name);
+    json_uint(&pack->json, "tid", track->thread.tid);
+    json_uint(&pack->json, "process", weaver->extras->track_processes.items[number]);
+    json_bool(&pack->json, "foreign", track->thread.foreign);
+    json_int(&pack->json, "creator", track->creator == NO_TRACK ? -1 : (int64_t)track->creator);
+    pack_states(weaver, track);
+    json_array(&pack->json, "lanes");
+    vec_each (lane, lanes) {
+        if (lane->kinds.len)
+            pack_strip(pack, NULL, lane, false);
+        strip_free(lane);
+    }
+    vec_free(lanes);
+    json_end_array(&pack->json);
+    json_end_object(&pack->json);
+}
+
+static int compare_turns(const void *left, const void *right)
+{
+    return COMPARE(((const struct turn *)left)->start, ((const struct turn *)right)->start);
+}
+
+static void pack_cpu(struct weaver *weaver, uint32_t cpu)
+{
+    struct pack *pack = weaver->pack;
+    turn_vec *turns = vec_at(&weaver->cpus, cpu);
+    struct strip strip = {0};
+
+    if (!turns->len && !model_cpu_allowed(pack->run->reading->model, cpu))
+        return;
+    if (cpu < pack->run->foreign.len) {
+        vec_each (run, &pack->run->foreign.items[cpu]) {
+            struct kind kind = {run->track, STATE_RUNNING, cpu};
+
+            if (shows(pack, run->start, run->end))
+                vec_push(turns, {run->start, run->end, kind_number(weaver, kind)});
+        }
+    }
+    vec_sort(turns, compare_turns);
+    vec_each (turn, turns)
+        strip_add(pack, &strip, turn->start, turn->end, turn->kind);
+    json_object(&pack->json, NULL);
+    json_uint(&pack->json, "cpu", cpu);
+    pack_strip(pack, "turns", &strip, true);
+    json_end_object(&pack->json);
+    strip_free(&strip);
+    vec_free(turns);
+}
+
+static void pack_phases(struct weaver *weaver)
+{
+    struct pack *pack = weaver->pack;
+
+    json_array(&pack->json, "phases");
+    for (uint32_t phase = 0; phase < weaver->phases.len; phase++) {
+        json_object(&pack->json, NULL);
+        pack_string(pack, "name", catalogue_phase(&pack->run->reading->catalogue, phase));
+        pack_strip(pack, "open", &weaver->phases.items[phase], false);
+        json_end_object(&pack->json);
+        strip_free(&weaver->phases.items[phase]);
+    }
+    json_end_array(&pack->json);
+}
+
+static void pack_path(struct weaver *weaver)
+{
+    struct strip strip = {0};
+
+    vec_each (step, &weaver->pack->explanation->path.steps) {
+        struct kind kind = {step->track, STATE_RUNNING, .cause = step->cause};
+
+        if (shows(weaver->pack, step->start, step->end))
+            strip_add(weaver->pack, &strip, step->start, step->end, kind_number(weaver, kind));
+    }
+    pack_strip(weaver->pack, "path", &strip, true);
+    strip_free(&strip);
+}
+
+void pack_strips(struct pack *pack, const struct extras *extras)
+{
+    struct weaver weaver = {pack, extras, .kinds.names = kind_names};
+
+    pack_account(&weaver);
+    vec_each (stay, &pack->run->stays)
+        add_stay(&weaver, stay);
+    json_array(&pack->json, "threads");
+    vec_each (track, &pack->run->tracks)
+        pack_thread(&weaver, track);
+    json_end_array(&pack->json);
+    json_array(&pack->json, "cpuRows");
+    for (uint32_t cpu = 0; cpu < TRACE_MAX_CPUS; cpu++)
+        pack_cpu(&weaver, cpu);
+    json_end_array(&pack->json);
+    pack_phases(&weaver);
+    pack_path(&weaver);
+    pack_columns(pack, "kinds", &weaver.kinds);
+    intern_free(&weaver.kinds.rows);
+    intern_free(&weaver.mixes.rows);
+    vec_free(&weaver.site_details);
+    vec_free(&weaver.cpus);
+    vec_free(&weaver.lanes);
+    vec_free(&weaver.phases);
+}
