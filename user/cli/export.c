@@ -1,6 +1,8 @@
 #include "export/export.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <signal.h>
 #include <sys/stat.h>
 
 #include "base/buffer.h"
@@ -19,9 +21,9 @@ struct settings {
 
 static const struct cli_option options[] = {
     {"format", 'f', "FORMAT",
-     "chrome (JSON for Perfetto and chrome://tracing), csv, dot (who wakes whom, for Graphviz), "
-     "flamegraph (an SVG) or folded (stacks "
-     "for other tools)",
+     "perfetto (for ui.perfetto.dev), chrome (trace event JSON), csv, sqlite, svg (a still "
+     "timeline), dot (who wakes whom, for Graphviz), flamegraph (an SVG) or folded (stacks for "
+     "other tools)",
      option_text, offsetof(struct settings, format)},
     {"output", 'o', "FILE",
      "where to write; - is standard output; a name that ends in .gz is gzipped", option_text,
@@ -80,21 +82,37 @@ static struct error *respect_trace(const char *trace, const char *path, mode_t *
     return NULL;
 }
 
-static struct error *create_output(const char *path, const char *trace, const char *baseline,
-                                   int *fd)
+static char unfinished_path[PATH_MAX];
+
+static void abandon_output(int number)
 {
-    AUTO(caller) caller = NULL;
+    unlink(unfinished_path);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void remove_if_interrupted(const char *path)
+{
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGXFSZ};
+
+    snprintf(unfinished_path, sizeof(unfinished_path), "%s", path);
+    for (size_t i = 0; i < ARRAY_LEN(signals); i++)
+        if (signal(signals[i], abandon_output) == SIG_IGN)
+            signal(signals[i], SIG_IGN);
+}
+
+static struct error *create_output(const struct caller *caller, const struct settings *settings,
+                                   const char *trace, struct draft **out)
+{
     mode_t mode = 0666;
 
-    if (strcmp(path, "-") == 0) {
-        *fd = dup(STDOUT_FILENO);
-        return *fd < 0 ? error_errno(errno, "cannot write to standard output") : NULL;
-    }
-    TRY(respect_trace(trace, path, &mode));
-    if (baseline)
-        TRY(respect_trace(baseline, path, &mode));
-    TRY(caller_find(&caller));
-    return caller_create_file(caller, path, mode, false, fd);
+    TRY(respect_trace(trace, settings->output, &mode));
+    if (settings->stacks.baseline)
+        TRY(respect_trace(settings->stacks.baseline, settings->output, &mode));
+    TRY(output_draft(caller, settings->output, mode, out));
+    if ((*out)->temporary)
+        remove_if_interrupted((*out)->temporary);
+    return NULL;
 }
 
 static struct error *write_export(const struct export_format *format, struct export_job *job,
@@ -103,7 +121,17 @@ static struct error *write_export(const struct export_format *format, struct exp
     const char *suffix = strrchr(path, '.');
     struct output output;
 
-    TRY(output_open(&output, fd, suffix && strcmp(suffix, ".gz") == 0));
+    if (format->is_binary && isatty(fd))
+        return error_of(
+            ERROR_USAGE,
+            "the format %s is not text, so not for a terminal; give -o a file, or use a pipe",
+            format->name);
+
+    int own_fd = dup(fd);
+
+    if (own_fd < 0)
+        return error_errno(errno, "cannot begin the output");
+    TRY(output_open(&output, own_fd, suffix && strcmp(suffix, ".gz") == 0));
     job->out = output.stream;
 
     struct error *error = export_run(format, job);
@@ -114,11 +142,11 @@ static struct error *write_export(const struct export_format *format, struct exp
     if (failure)
         return error_fix(error_errno(failure, "cannot write %s",
                                      strcmp(path, "-") == 0 ? "to standard output" : path),
-                         "it is incomplete, so export again to another place");
+                         "export again to another place");
     if (format->size_limit && output.size > format->size_limit)
         warn_user(&print_warnings,
-                  "the export holds %s, and viewers fail at about %s; narrow it with --from and "
-                  "--to, --during or --pid",
+                  "the export holds %s, and viewers fail at about %s; use --format perfetto, or "
+                  "narrow it with --from and --to, --during or --pid",
                   format_size(output.size).text, format_size(format->size_limit).text);
     return NULL;
 }
@@ -131,7 +159,8 @@ static struct error *export_trace(int argc, char **argv)
     struct export_job job = {0};
     AUTO(reading) reading = NULL;
     AUTO(stack_export) stacks = NULL;
-    int fd = -1;
+    AUTO(caller) caller = NULL;
+    AUTO(draft) draft = NULL;
 
     TRY(command_parse(&export_command, argc, argv, &settings, &operands));
     TRY(choose_format(settings.format, &format));
@@ -144,9 +173,13 @@ static struct error *export_trace(int argc, char **argv)
         TRY(stack_export_new(&settings.stacks, format, &settings.narrowing, reading, &stacks));
         job.flame = stacks->flame;
     }
-    TRY(create_output(settings.output, trace_path(&operands), settings.stacks.baseline, &fd));
     job.reading = reading;
-    return write_export(format, &job, settings.output, fd);
+    if (strcmp(settings.output, "-") == 0)
+        return write_export(format, &job, settings.output, STDOUT_FILENO);
+    TRY(caller_find(&caller));
+    TRY(create_output(caller, &settings, trace_path(&operands), &draft));
+    TRY(write_export(format, &job, settings.output, draft->fd));
+    return output_replace(draft);
 }
 
 static int run(int argc, char **argv)

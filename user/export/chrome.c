@@ -315,6 +315,7 @@ static void write_usage(struct export_job *job, const struct process *process,
                         const struct event *event)
 {
     struct json *json = &((struct chrome *)job->state)->json;
+    struct usage_rates rates;
 
     if (event->usage.virtual_bytes) {
         begin_counter(json, "memory", process, event->time);
@@ -324,19 +325,14 @@ static void write_usage(struct export_job *job, const struct process *process,
         json_uint(json, "virtual_bytes", event->usage.virtual_bytes);
         end_event(json);
     }
-    if (!process->step_ns)
+    if (!usage_rates(job->reading, process, &rates))
         return;
-
-    /* A counter holds until the next one, so a rate is stamped with the start of its interval. */
-    uint64_t start = max_u64(event->time - process->step_ns, job->reading->scope.from);
-    double seconds = (double)process->step_ns / NS_PER_S;
-
-    begin_counter(json, "CPUs", process, start);
-    json_double(json, "busy", (double)process->step.cpu_ns / (double)process->step_ns);
+    begin_counter(json, "CPUs", process, rates.start);
+    json_double(json, "busy", rates.cpus);
     end_event(json);
-    begin_counter(json, "disk", process, start);
-    json_double(json, "read_bytes_per_s", (double)process->step.read_bytes / seconds);
-    json_double(json, "written_bytes_per_s", (double)process->step.written_bytes / seconds);
+    begin_counter(json, "disk", process, rates.start);
+    json_double(json, "read_bytes_per_s", rates.read_bytes);
+    json_double(json, "written_bytes_per_s", rates.written_bytes);
     end_event(json);
 }
 

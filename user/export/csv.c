@@ -1,4 +1,4 @@
-/* One table as CSV, with a header. docs/reading.md lists the columns. */
+/* One table as CSV, with a header. docs/exports.md lists the columns. */
 #include <inttypes.h>
 
 #include "base/json.h"
@@ -162,16 +162,21 @@ static void write_thread(struct export_job *job, struct export_thread *subject, 
     putc_unlocked('\n', out);
 }
 
-static void write_phase_part(struct export_job *job, const struct thread *thread,
-                             const struct phase_instance *phase, uint64_t start, uint64_t end)
+static void write_phase(struct export_job *job, struct export_thread *subject,
+                        const struct export_phase *part)
 {
-    const char *entry = phase->flags & PHASE_RESUMED ? "resumed" : "called";
-    const char *name = catalogue_phase(&job->reading->catalogue, phase->phase);
+    const struct phase_instance *phase = part->phase;
+    const struct thread *thread = subject->thread;
+    uint64_t start = part->start;
+    uint64_t end = part->end;
     FILE *out = job->out;
 
+    if (job->table != TABLE_PHASES &&
+        !(job->table == TABLE_WATCH && phase->flags & (PHASE_WATCHED | PHASE_TASK)))
+        return;
     if (job->table == TABLE_WATCH) {
         put_decimal(out, phase->id);
-        put_text(out, name);
+        put_text(out, part->name);
         put_word(out, phase->flags & PHASE_TASK ? "task" : "watch");
         put_thread(out, thread);
         put_number_if(out, start == phase->start, phase->cpu);
@@ -182,26 +187,12 @@ static void write_phase_part(struct export_job *job, const struct thread *thread
     } else {
         begin_row(out, thread, start, end);
         put_number(out, end - start);
-        put_text(out, name);
+        put_text(out, part->name);
         put_number(out, phase->depth);
     }
-    put_word(out, start > phase->start ? "earlier" : entry);
-    put_word(out, end < phase->end ? "later" : phase_ending(job->reading, phase));
+    put_word(out, part->entry);
+    put_word(out, part->ending);
     putc_unlocked('\n', out);
-}
-
-static void write_phase(struct export_job *job, struct export_thread *subject,
-                        const struct phase_instance *phase)
-{
-    const struct scope *scope = &job->reading->scope;
-
-    if (job->table != TABLE_PHASES &&
-        !(job->table == TABLE_WATCH && phase->flags & (PHASE_WATCHED | PHASE_TASK)))
-        return;
-    if (phase->start == phase->end && scope_has_time(scope, phase->start))
-        write_phase_part(job, subject->thread, phase, phase->start, phase->end);
-    for (struct clip part = scope_clip(scope, phase->start, phase->end); clip_next(&part);)
-        write_phase_part(job, subject->thread, phase, part.start, part.end);
 }
 
 static void write_usage(struct export_job *job, const struct process *process,
@@ -242,7 +233,7 @@ const struct export_format csv_format = {
     .tables = table_names,
     .begin = write_header,
     .span = write_span,
-    .phase_closed = write_phase,
+    .phase = write_phase,
     .thread_ended = write_thread,
     .usage = write_usage,
     .moment = write_moment,

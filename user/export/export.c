@@ -6,7 +6,9 @@
 #include "analysis/marker_totals.h"
 
 const struct export_format *const export_formats[] = {
-    &chrome_format, &csv_format, &folded_format, &flamegraph_format, &dot_format, NULL};
+    &chrome_format,     &csv_format, &perfetto_format,
+    &sqlite_format,     &svg_format, &folded_format,
+    &flamegraph_format, &dot_format, NULL};
 
 struct walk {
     const struct export_format *format;
@@ -74,6 +76,16 @@ static void describe_waker(const struct reading *reading, struct export_span *ou
         out->waker_name = out->waker->name;
 }
 
+static void describe_context(const struct reading *reading, uint32_t context, enum role role,
+                             const char **phase, const char **role_name)
+{
+    if (!context)
+        return;
+    *phase = catalogue_phase(&reading->catalogue,
+                             context_get(model_contexts(reading->model), context)->phase);
+    *role_name = role == ROLE_OWN ? "own" : "helper";
+}
+
 static void export_span(void *context, struct thread *thread, const struct span *span)
 {
     static const char *const departures[] = {"blocked", "preempted", "yielded", "exited"};
@@ -85,11 +97,7 @@ static void export_span(void *context, struct thread *thread, const struct span 
 
     if (!subject || !thread_times_count(&subject->times, walk->scope, span) || !walk->format->span)
         return;
-    if (span->context) {
-        out.phase = catalogue_phase(
-            &reading->catalogue, context_get(model_contexts(reading->model), span->context)->phase);
-        out.role = span->role == ROLE_OWN ? "own" : "helper";
-    }
+    describe_context(reading, span->context, span->role, &out.phase, &out.role);
     if (span->state == STATE_BLOCKED) {
         describe_wait(reading, &out, &words);
         describe_waker(reading, &out);
@@ -103,15 +111,35 @@ static void export_span(void *context, struct thread *thread, const struct span 
     }
 }
 
+static void export_wait_stack(void *context, struct thread *thread, const struct span *wait)
+{
+    struct walk *walk = context;
+
+    if (thread->tag)
+        walk->format->wait_stack(walk->job, thread->tag, wait);
+}
+
+static void export_sample(void *context, struct thread *thread, const struct sample *sample)
+{
+    struct walk *walk = context;
+    const char *phase = NULL;
+    const char *role = NULL;
+
+    if (!thread->tag || !scope_has_time(walk->scope, sample->time))
+        return;
+    describe_context(walk->job->reading, sample->context, sample->role, &phase, &role);
+    walk->format->sample(walk->job, thread->tag, sample, phase, role);
+}
+
 static void thread_began(void *context, struct thread *thread, const struct thread *creator)
 {
     struct walk *walk = context;
 
-    (void)creator;
     if (scope_has_thread(walk->scope, thread)) {
         struct export_thread *subject = xcalloc(1, sizeof(*subject));
 
         subject->thread = thread;
+        subject->creator = creator ? creator->id : 0;
         thread->tag = subject;
     }
 }
@@ -136,12 +164,35 @@ static void phase_opened(void *context, struct thread *thread, const struct phas
         walk->format->phase_opened(walk->job, thread->tag, phase);
 }
 
+static void export_phase(struct walk *walk, struct export_thread *subject,
+                         const struct phase_instance *phase, uint64_t start, uint64_t end)
+{
+    const struct reading *reading = walk->job->reading;
+    const char *entry = phase->flags & PHASE_RESUMED ? "resumed" : "called";
+    struct export_phase part = {
+        .start = start,
+        .end = end,
+        .phase = phase,
+        .name = catalogue_phase(&reading->catalogue, phase->phase),
+        .entry = start > phase->start ? "earlier" : entry,
+        .ending = end < phase->end ? "later" : phase_ending(reading, phase),
+    };
+
+    walk->format->phase(walk->job, subject, &part);
+}
+
 static void phase_closed(void *context, struct thread *thread, const struct phase_instance *phase)
 {
     struct walk *walk = context;
 
     if (thread->tag && walk->format->phase_closed)
         walk->format->phase_closed(walk->job, thread->tag, phase);
+    if (!thread->tag || !walk->format->phase)
+        return;
+    if (phase->start == phase->end && scope_has_time(walk->scope, phase->start))
+        export_phase(walk, thread->tag, phase, phase->start, phase->end);
+    for (struct clip part = scope_clip(walk->scope, phase->start, phase->end); clip_next(&part);)
+        export_phase(walk, thread->tag, phase, part.start, part.end);
 }
 
 static void export_gap(void *context, uint64_t start, uint64_t end, uint64_t lost)
@@ -179,24 +230,46 @@ struct error *export_run(const struct export_format *format, struct export_job *
         format->write_stacks(job->flame, job->out);
         return NULL;
     }
+    job->processes = &walk.processes;
     if (format->begin)
         format->begin(job);
 
-    struct error *error = reading_walk(job->reading, &(struct model_observer){
-                                                         .context = &walk,
-                                                         .thread_began = thread_began,
-                                                         .thread_ended = thread_ended,
-                                                         .span = export_span,
-                                                         .phase_opened = phase_opened,
-                                                         .phase_closed = phase_closed,
-                                                         .gap = export_gap,
-                                                         .event = export_event,
-                                                     });
+    struct model_observer observer = {
+        .context = &walk,
+        .thread_began = thread_began,
+        .thread_ended = thread_ended,
+        .span = export_span,
+        .sample = format->sample ? export_sample : NULL,
+        .wait_stack = format->wait_stack ? export_wait_stack : NULL,
+        .phase_opened = phase_opened,
+        .phase_closed = phase_closed,
+        .gap = export_gap,
+        .event = export_event,
+    };
+    struct error *error = reading_walk(job->reading, &observer);
 
     if (format->end)
         format->end(job, &walk.processes);
-    process_list_free(&walk.processes);
-    return error;
+    process_list_free(TAKE(job->processes));
+    if (error)
+        error_free(TAKE(job->error));
+    return error ?: TAKE(job->error);
+}
+
+bool usage_rates(const struct reading *reading, const struct process *process,
+                 struct usage_rates *rates)
+{
+    double seconds = (double)process->step_ns / NS_PER_S;
+
+    if (!process->step_ns)
+        return false;
+    *rates = (struct usage_rates){
+        .start = max_u64(process->last_time - process->step_ns, reading->scope.from),
+        .cpus = (double)process->step.cpu_ns / (double)process->step_ns,
+        .read_bytes = (double)process->step.read_bytes / seconds,
+        .written_bytes = (double)process->step.written_bytes / seconds,
+    };
+    return true;
 }
 
 const char *phase_ending(const struct reading *reading, const struct phase_instance *phase)

@@ -11,7 +11,8 @@
 /* A thread in the scope. */
 struct export_thread {
     const struct thread *thread;
-    uint64_t start; /* these three are complete once it has ended */
+    uint32_t creator; /* the ID of the thread that created it in the trace, or 0 */
+    uint64_t start;   /* these three are complete once it has ended */
     uint64_t end;
     struct thread_times times;
     void *tag; /* the format's own */
@@ -35,12 +36,24 @@ struct export_span {
     const struct thread *waker;
 };
 
+/* A part of a phase instance that is in the scope. It is empty only if the instance is. */
+struct export_phase {
+    uint64_t start;
+    uint64_t end;
+    const struct phase_instance *phase;
+    const char *name;
+    const char *entry;  /* "called", "resumed", or "earlier" than the part */
+    const char *ending; /* as from phase_ending */
+};
+
 struct export_job {
     struct reading *reading;
     FILE *out;
-    size_t table;        /* an index in the format's `tables` */
-    void *state;         /* the format's own */
-    struct flame *flame; /* for a format of stacks */
+    size_t table;                   /* an index in the format's `tables` */
+    void *state;                    /* the format's own */
+    struct flame *flame;            /* for a format of stacks */
+    struct process_list *processes; /* those met so far in the walk */
+    struct error *error;            /* `end` may set it */
 };
 
 /* Every callback is optional. Pointers hold for the call only. */
@@ -48,10 +61,19 @@ struct export_format {
     const char *name;
     const char *const *tables; /* for --table: the default first, NULL last; or NULL */
     uint64_t size_limit;       /* the bytes past which its readers fail, or 0 */
+    bool is_binary;            /* so not for a terminal */
 
     void (*begin)(struct export_job *job);
     void (*span)(struct export_job *job, struct export_thread *thread,
                  const struct export_span *span);
+    /* The stack of the thread's latest wait, which `span` may have had or not. Not clipped. */
+    void (*wait_stack)(struct export_job *job, struct export_thread *thread,
+                       const struct span *wait);
+    /* `phase` is the innermost. It and `role` are NULL outside any. */
+    void (*sample)(struct export_job *job, struct export_thread *thread,
+                   const struct sample *sample, const char *phase, const char *role);
+    void (*phase)(struct export_job *job, struct export_thread *thread,
+                  const struct export_phase *part);
     /* These two are not clipped, so that they pair up. */
     void (*phase_opened)(struct export_job *job, struct export_thread *thread,
                          const struct phase_instance *phase);
@@ -80,12 +102,27 @@ extern const struct export_format csv_format;
 extern const struct export_format dot_format;
 extern const struct export_format folded_format;
 extern const struct export_format flamegraph_format;
+extern const struct export_format perfetto_format;
+extern const struct export_format sqlite_format;
+extern const struct export_format svg_format;
 
 /* Ends with NULL. */
 extern const struct export_format *const export_formats[];
 
 /* A failed write shows in ferror(job->out). */
 struct error *export_run(const struct export_format *format, struct export_job *job);
+
+/* What a process used between its last two samples. Bytes are for each second. */
+struct usage_rates {
+    uint64_t start; /* a counter holds until the next one, so a rate is stamped with this */
+    double cpus;
+    double read_bytes;
+    double written_bytes;
+};
+
+/* False if it has had only one. */
+bool usage_rates(const struct reading *reading, const struct process *process,
+                 struct usage_rates *rates);
 
 /* How a closed instance ended: "returned", "unwound", "cut", "suspended", or "later" than the
  * scope. */

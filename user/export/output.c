@@ -1,6 +1,7 @@
 #include "export/output.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <zlib.h>
 
 enum {
@@ -40,4 +41,38 @@ int output_close(struct output *output)
     if (gzclose(output->file) != Z_OK && !output->failure)
         output->failure = errno ?: EIO;
     return output->failure;
+}
+
+static struct error *cannot_write(const char *path)
+{
+    return error_fix(error_errno(errno, "cannot write %s", path), "choose another file with -o");
+}
+
+/* A rename would get round a file's own protection. */
+static struct error *check_as_caller(void *path)
+{
+    return faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) == 0 || errno == ENOENT ? NULL
+                                                                               : cannot_write(path);
+}
+
+struct error *output_draft(const struct caller *caller, const char *path, mode_t mode,
+                           struct draft **out)
+{
+    TRY(caller_act(caller, check_as_caller, (void *)path));
+    return draft_open(&(struct draft_options){caller, path, mode, .keep_old = true}, out);
+}
+
+static struct error *replace_as_caller(void *context)
+{
+    struct draft *draft = context;
+
+    if (rename(draft->temporary, draft->destination) != 0)
+        return cannot_write(draft->destination);
+    free(TAKE(draft->temporary));
+    return NULL;
+}
+
+struct error *output_replace(struct draft *draft)
+{
+    return draft->temporary ? caller_act(draft->options.caller, replace_as_caller, draft) : NULL;
 }

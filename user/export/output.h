@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#include "base/error.h"
+#include "base/draft.h"
 
 struct output {
     FILE *stream;
@@ -19,3 +19,11 @@ struct error *output_open(struct output *output, int fd, bool gzip);
 
 /* Returns 0, or the errno value of the first failure. */
 int output_close(struct output *output);
+
+/*
+ * A draft that takes the place of `path` only in output_replace, and keeps no old copy. A pipe or a
+ * device is written in place.
+ */
+struct error *output_draft(const struct caller *caller, const char *path, mode_t mode,
+                           struct draft **out);
+struct error *output_replace(struct draft *draft);
