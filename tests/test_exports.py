@@ -136,7 +136,9 @@ def export(trace, format, *flags):
 
 
 def ask_perfetto(path, *queries):
-    lines = run(PERFETTO, path, IMPORTER_ERRORS, *queries).stdout.splitlines()
+    # On traces this small, optimising the processor's WebAssembly costs more than it saves.
+    node = ["node", "--no-wasm-tier-up", "--no-wasm-dynamic-tiering", "--wasm-lazy-compilation"]
+    lines = run(*node, PERFETTO, path, IMPORTER_ERRORS, *queries).stdout.splitlines()
     errors, *answers = ([tuple(row.values()) for row in json.loads(line)] for line in lines)
     assert errors == []
     return answers
@@ -210,13 +212,14 @@ def test_sqlite_agrees_with_the_summary(request, name, flags):
 def test_perfetto_has_states_wakers_and_markers(marked):
     summary = marked.summary()
     main = marked.thread("odd")["tid"]
-    states, wakers, slices, counters = ask_perfetto(
+    states, wakers, interrupts, slices, counters = ask_perfetto(
         export(marked, "perfetto"),
         "select state in ('R', 'R+'), sum(dur) from thread_state join thread using (utid)"
         " where state in ('R', 'R+', 'S', 'D') and name = 'worker' group by 1",
-        "select distinct waker.tid, irq_context from thread_state join thread using (utid)"
+        "select distinct waker.tid from thread_state join thread using (utid)"
         " join thread waker on waker.utid = waker_utid where thread.name = 'worker'",
-        "select distinct s.category, s.name, parent.name from slice s"
+        "select distinct extract_arg(arg_set_id, 'debug.waker') from slice where name = 'sleep'",
+        "select distinct s.category, s.name, parent.name as around from slice s"
         " left join slice parent on parent.id = s.parent_id",
         "select name, min(value) from counter join process_counter_track t on t.id = track_id"
         " group by 1",
@@ -228,7 +231,7 @@ def test_perfetto_has_states_wakers_and_markers(marked):
             0: sum(row["blocked_ns"] for row in workers),
             1: sum(row["runnable_ns"] for row in workers),
         }
-    assert {(main, 0), (0, 1)} <= set(wakers)
+    assert {(main,), (0,)} <= set(wakers) and ("timer",) in interrupts
     assert {
         ("phase", "crunch", ODD), ("task", "job", "all"), ("mark", ODD, "all"),
         ("wait", "sleep", None), ("wait", "futex", None),
@@ -241,7 +244,7 @@ def test_perfetto_has_states_wakers_and_markers(marked):
 def test_perfetto_has_the_process_tree(build):
     tree, names = ask_perfetto(
         export(build, "perfetto"),
-        "select p.pid, parent.pid from process p join process parent on parent.upid = p.parent_upid",
+        "select p.pid, up.pid as parent from process p join process up on up.upid = p.parent_upid",
         "select tid, name from thread",
     )
     summary = build.summary()

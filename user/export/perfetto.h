@@ -38,7 +38,6 @@ struct actor {
     /* Its latest span. */
     uint64_t until;
     enum thread_state state;
-    enum waker_kind waker_kind;
     const struct actor *waker;
     uint32_t waker_cpu;
     struct handover *leaving; /* the end of its latest run, until its next state is known */

@@ -10,7 +10,6 @@ enum {
     FTRACE_TIMESTAMP = 1,
     FTRACE_PID = 2,
     FTRACE_SWITCH = 4,
-    FTRACE_FLAGS = 5,
     FTRACE_WAKING = 20,
     SWITCH_PREV_COMM = 1,
     SWITCH_PREV_PID = 2,
@@ -33,8 +32,6 @@ enum task_state {
 };
 
 enum {
-    IN_HARD_INTERRUPT = 0x08,
-    IN_SOFT_INTERRUPT = 0x10,
     BUNDLE_SIZE = 1 << 14,
 };
 
@@ -111,19 +108,13 @@ static void release(struct perfetto *perfetto, struct handover *handover)
     free(handover);
 }
 
+/* An interrupt is charged to the idle thread, and not to the one that it happened to stop. */
 static void write_waking(struct perfetto *perfetto, const struct actor *actor,
                          const struct export_span *part)
 {
-    enum waker_kind kind = actor->waker_kind;
     uint32_t cpu = actor->waker_cpu < TRACE_MAX_CPUS ? actor->waker_cpu : part->span->cpu;
     byte_vec *out = &vec_at(&perfetto->cpus, cpu)->events;
     size_t event = begin_event(out, part->start, actor->waker ?: &idle);
-
-    if (kind == WAKER_DISK || kind == WAKER_NETWORK)
-        proto_number(out, FTRACE_FLAGS, IN_SOFT_INTERRUPT);
-    else if (kind != WAKER_NONE)
-        proto_number(out, FTRACE_FLAGS, kind == WAKER_THREAD ? 0 : IN_HARD_INTERRUPT);
-
     size_t body = proto_begin(out, FTRACE_WAKING);
 
     proto_text(out, WAKING_COMM, actor->name);
@@ -180,10 +171,8 @@ static uint32_t cpu_of(const struct model *model, const struct thread *thread)
     return TRACE_MAX_CPUS;
 }
 
-static void set_waker(struct actor *actor, enum waker_kind kind, const struct actor *waker,
-                      uint32_t cpu)
+static void set_waker(struct actor *actor, const struct actor *waker, uint32_t cpu)
 {
-    actor->waker_kind = kind;
     actor->waker = waker;
     actor->waker_cpu = cpu;
 }
@@ -195,7 +184,7 @@ static void set_creator(struct perfetto *perfetto, struct actor *actor, uint32_t
     const struct actor *creator =
         alive ? actor_of(perfetto, alive) : map_get(&perfetto->actors, id);
 
-    set_waker(actor, creator ? WAKER_THREAD : WAKER_NONE, creator, TRACE_MAX_CPUS);
+    set_waker(actor, creator, TRACE_MAX_CPUS);
 }
 
 void sched_add_span(struct perfetto *perfetto, const struct export_thread *subject,
@@ -225,10 +214,10 @@ void sched_add_span(struct perfetto *perfetto, const struct export_thread *subje
         if (part->start == subject->thread->start)
             set_creator(perfetto, actor, subject->creator);
         else if (!follows)
-            set_waker(actor, WAKER_NONE, NULL, TRACE_MAX_CPUS);
+            set_waker(actor, NULL, TRACE_MAX_CPUS);
         write_waking(perfetto, actor, part);
     }
-    set_waker(actor, span->waker_kind, part->waker ? actor_of(perfetto, part->waker) : NULL,
+    set_waker(actor, part->waker ? actor_of(perfetto, part->waker) : NULL,
               cpu_of(perfetto->job->reading->model, part->waker));
     actor->state = span->state;
     actor->until = part->end;

@@ -23,7 +23,7 @@ enum {
 #define RUNNING "#1f6fb2"
 #define QUEUED "#f0a930"
 #define BLOCKED "#dde2e8"
-#define FOREIGN "#3d434b"
+#define FOREIGN "#a3abb5"
 #define PHASE "#bfe3d9"
 #define UNKNOWN "url(#hatch)"
 #define EMPTY "#f6f8fa"
@@ -31,7 +31,8 @@ enum {
 
 /* Only to tell neighbours apart, and all dark enough for white labels. */
 static const char *const thread_colours[] = {RUNNING,   "#17877a", "#5b4ba8", "#a8488f",
-                                             "#174a7c", "#5c7f2a", "#8a3350"};
+                                             "#173f6b", "#5c7f2a", "#8a3350", "#8a5a2b",
+                                             "#0f5a50", "#7a62d0", "#b5483a"};
 
 static const char preamble[] =
     "<style>text{font:11px system-ui,'Segoe UI',Helvetica,Arial,sans-serif;fill:#1f2328}"
@@ -220,7 +221,8 @@ static void draw_cpu(struct sheet *sheet, const struct cpu_row *row)
         while (end < timeline->count && holder(sheet, row, end) == thread)
             end++;
         if (thread)
-            label_stretch(sheet, first, end, "light", thread->name);
+            label_stretch(sheet, first, end, cells[first].longest_is_foreign ? "" : "light",
+                          thread->name);
     }
     sheet->y += ROW_HEIGHT;
 }
