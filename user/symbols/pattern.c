@@ -4,6 +4,7 @@
 #include <locale.h>
 #include <regex.h>
 
+#include "symbols/internal.h"
 #include "symbols/names.h"
 #include "symbols/sieve.h"
 #include "symbols/table.h"
@@ -264,8 +265,21 @@ static struct match match_function(struct trial *trial, const struct function *f
     return match;
 }
 
+/* Most files lack some word of the pattern, and that is seen without sorting their symbols. */
+static bool may_match_in(const struct pattern *pattern, struct object *object)
+{
+    struct symbol_table full = object_full_symbols(object);
+    struct symbol_table exported = image_symbols(&object->image, SHT_DYNSYM);
+
+    return object->info.go || sieve_passes_some(&pattern->sieve, full.strings, full.strings_size) ||
+           sieve_passes_some(&pattern->sieve, exported.strings, exported.strings_size);
+}
+
 void pattern_find(const struct pattern *pattern, struct object *object, match_vec *matches)
 {
+    if (!object->parts[PART_FUNCTIONS] && !may_match_in(pattern, object))
+        return;
+
     const struct function_table *table = object_function_table(object);
     struct trial trial = {.pattern = pattern};
     size_t before = matches->len;

@@ -166,6 +166,22 @@ bool sieve_passes(const struct sieve *sieve, const char *name)
     return false;
 }
 
+bool sieve_passes_some(const struct sieve *sieve, const char *strings, size_t size)
+{
+    if (!size)
+        return false;
+    vec_each (words, &sieve->branches) {
+        size_t held = 0;
+
+        while (held < words->len &&
+               memmem(strings, size, words->items[held], strlen(words->items[held])))
+            held++;
+        if (held == words->len)
+            return true;
+    }
+    return false;
+}
+
 void sieve_free(struct sieve *sieve)
 {
     vec_each (words, &sieve->branches)

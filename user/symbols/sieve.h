@@ -16,4 +16,6 @@ struct sieve {
 void sieve_from_glob(struct sieve *sieve, const char *glob);
 void sieve_from_regex(struct sieve *sieve, const char *regex);
 bool sieve_passes(const struct sieve *sieve, const char *name);
+/* False if no name in this table of strings can pass. */
+bool sieve_passes_some(const struct sieve *sieve, const char *strings, size_t size);
 void sieve_free(struct sieve *sieve);
