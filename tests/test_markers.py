@@ -187,3 +187,28 @@ def test_markers_and_spans_on_linux_6_1(guest):
     assert calls(guest.trace("plain.pscope")) == PLAIN
     check_tasks(guest.trace("tasks.pscope"))
     assert calls(guest.trace("spans.pscope")) == {"s": 3}
+
+
+@pytest.mark.bpf
+def test_a_short_program_behind_a_shell_is_admitted(record, private_copy):
+    program = private_copy(workload("marked")).path
+    said = record("--", "sh", "-c", f"{program} plain; :").result.stderr
+    assert any(str(program) in line and "--in" in line for line in said.splitlines())
+
+
+@in_guest(
+    """
+group=/sys/fs/cgroup/marked; mkdir $group
+phasescope record -o system -a --in $(which marked) 2>log & all=$!
+phasescope record -o group --cgroup $group --in $(which marked) 2>log2 & some=$!
+await grep -q Ctrl-C log
+await grep -q Ctrl-C log2
+marked plain || [ $? = 7 ]
+sh -c "echo 0 >$group/cgroup.procs; exec marked plain" || [ $? = 7 ]
+kill $all $some; wait $all; wait $some
+""",
+    "marked",
+)
+def test_markers_in_the_whole_system_and_in_a_cgroup(guest):
+    assert calls(guest.trace("system")) == {name: 2 * count for name, count in PLAIN.items()}
+    assert calls(guest.trace("group")) == PLAIN

@@ -40,6 +40,7 @@ struct part_type {
 struct object {
     struct object_info info;
     struct image image;
+    struct timespec modified;
     int root_fd;
     VEC(GElf_Phdr) segments;
     VEC(void *) owned;

@@ -129,6 +129,7 @@ struct error *object_open_fd(int fd, const char *path, int root_fd, struct objec
 
     AUTO(object) object = xcalloc(1, sizeof(*object));
 
+    object->modified = status.st_mtim;
     object->root_fd = root_fd < 0 ? -1 : fcntl(root_fd, F_DUPFD_CLOEXEC, 0);
     if (!image_open(&object->image, TAKE_FD(file)))
         return damaged(path, "its headers cannot be read");
@@ -165,6 +166,15 @@ struct error *object_open(const char *path, struct object **out)
 const struct object_info *object_info(const struct object *object)
 {
     return &object->info;
+}
+
+bool object_has_changed(const struct object *object)
+{
+    struct stat now;
+
+    return fstat(object->info.fd, &now) == 0 && ((size_t)now.st_size != object->image.size ||
+                                                 now.st_mtim.tv_sec != object->modified.tv_sec ||
+                                                 now.st_mtim.tv_nsec != object->modified.tv_nsec);
 }
 
 bool object_same_file(const struct object *a, const struct object *b)

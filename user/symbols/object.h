@@ -47,6 +47,8 @@ void object_free(struct object *object);
 DEFINE_AUTO(object)
 
 const struct object_info *object_info(const struct object *object);
+/* Whether the file has been written to since it was opened. */
+bool object_has_changed(const struct object *object);
 bool object_same_file(const struct object *a, const struct object *b);
 
 /* Through the PT_LOAD segment that holds it. False if the file has no bytes for it. */

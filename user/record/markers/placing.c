@@ -4,7 +4,7 @@
 #include "markers_raw.h"
 #include "record/features.h"
 #include "record/kernel.h"
-#include "record/probes/hazards.h"
+#include "record/probes/scope.h"
 
 void placing_free(struct placing *placing)
 {
@@ -22,14 +22,8 @@ bool placing_suits_pids(const struct placing *placing, const object_vec *objects
 {
     const struct recorder_options *options = placing->setup.options;
 
-    if (options->probes->scope != SCOPE_AUTO)
-        return options->probes->scope == SCOPE_PROCESS;
-    if (placing->widened || !options->target->pids.len)
-        return false;
-    vec_each (pid, &options->target->pids)
-        if (process_outlives_leader((pid_t)*pid))
-            return false;
-    return !program_outgrows_its_pid(objects);
+    return (!placing->widened || options->probes->scope == SCOPE_PROCESS) &&
+           scope_is_by_pid(options->probes, options->target, objects);
 }
 
 static struct error *load(struct placing *placing, enum uprobe_mechanism mechanism)
@@ -65,7 +59,12 @@ static struct error *attach_file(struct placing *placing, struct marked_file *fi
                                  uint8_t flags)
 {
     enum uprobe_mechanism mechanism = uprobes_mechanism(pid != 0);
+    const struct recorder_options *options = placing->setup.options;
 
+    if (placing->withdrawn)
+        return NULL;
+    if (!pid)
+        scope_mention_bystanders(options->probes, file->object, options->warnings);
     if (!placing->bpf[mechanism])
         TRY(load(placing, mechanism));
 
@@ -90,6 +89,20 @@ struct error *placing_add(struct placing *placing, struct marked_file file)
     kernel_hurry_processes(placing->setup.kernel);
     vec_each (pid, pids)
         TRY(attach_file(placing, vec_last(&placing->files), (pid_t)*pid, RAW_PLACED_BY_PID));
+    return NULL;
+}
+
+char *placing_withdraw_if_overwritten(struct placing *placing)
+{
+    for (size_t i = 0; i < placing->files.len && !placing->withdrawn; i++) {
+        char *reason = scope_overwritten(placing->files.items[i].object);
+
+        if (reason) {
+            placing->withdrawn = true;
+            uprobes_detach(&placing->links);
+            return reason;
+        }
+    }
     return NULL;
 }
 

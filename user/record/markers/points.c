@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
+#include "record/probes/scope.h"
 #include "symbols/code.h"
 #include "symbols/ifunc.h"
 #include "symbols/source.h"
@@ -121,6 +122,7 @@ void span_doubt(const struct span_plan *plan, struct span_request *request, cons
 struct search {
     struct span_plan *plan;
     struct object *object;
+    bool system;
     struct code *code;
     struct map sites; /* by offset: the index, plus 1 */
     struct span_request *request;
@@ -187,6 +189,9 @@ static void search_functions(struct search *search, struct span_point *point)
     AUTO_VEC match_vec matches = {0};
 
     pattern_find(point->pattern, search->object, &matches);
+    if (search->system && point->matches_own)
+        scope_drop_namesakes(point->pattern, search->object, search->plan->warnings, &matches);
+    point->matches_own |= !search->system && matches.len;
     point->matches += matches.len;
     vec_each (match, &matches)
         add_match(search, point->pattern, match);
@@ -213,10 +218,11 @@ static void search_probes(struct search *search, struct span_point *point, const
     }
 }
 
-void span_plan_search(struct span_plan *plan, struct object *object, const usdt_vec *probes)
+void span_plan_search(struct span_plan *plan, struct object *object, bool system,
+                      const usdt_vec *probes)
 {
     AUTO(code) code = plan->requests.len ? code_new(object) : NULL;
-    struct search search = {.plan = plan, .object = object, .code = code};
+    struct search search = {.plan = plan, .object = object, .system = system, .code = code};
 
     vec_each (request, &plan->requests) {
         search.request = request;

@@ -15,7 +15,8 @@ struct span_point {
     struct pattern *pattern;
     bool usdt;
     size_t matches;
-    size_t accepted; /* those of them that can be probed */
+    size_t accepted;  /* those of them that can be probed */
+    bool matches_own; /* some are outside the system's libraries */
 };
 
 struct span_request {
@@ -46,8 +47,9 @@ void span_plan_free(struct span_plan *plan);
 /* `text` is NAME=BEGIN,END. */
 struct error *span_plan_request(struct span_plan *plan, const char *text, bool regex);
 
-/* Appends the sites in `object`, whose USDT probes are `probes`. */
-void span_plan_search(struct span_plan *plan, struct object *object, const usdt_vec *probes);
+/* Appends the sites in `object`, whose USDT probes are `probes`. `system` is as in scope.h. */
+void span_plan_search(struct span_plan *plan, struct object *object, bool system,
+                      const usdt_vec *probes);
 
 /* Fails if a point has no site in `objects`, which have all been searched. */
 struct error *span_plan_check(const struct span_plan *plan, const object_vec *objects);

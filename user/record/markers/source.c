@@ -4,9 +4,12 @@
 #include "record/markers/spans.h"
 #include "record/markers/watch.h"
 #include "record/probes/hazards.h"
+#include "record/probes/scope.h"
 #include "record/sources.h"
-#include "symbols/loader.h"
-#include "symbols/mappings.h"
+
+enum {
+    MAX_PROGRAMS_KEPT = 256
+};
 
 struct markers {
     const struct recorder_options *options;
@@ -14,6 +17,7 @@ struct markers {
     struct span_plan spans;
     struct placing placing;
     struct book book;
+    struct intern_table programs; /* the paths that the target has executed */
     bool has_new_process;
 };
 
@@ -24,6 +28,7 @@ static void markers_free(struct markers *markers)
     placing_free(&markers->placing);
     span_plan_free(&markers->spans);
     book_free(&markers->book);
+    intern_free(&markers->programs);
     object_vec_free(&markers->objects);
     free(markers);
 }
@@ -54,7 +59,8 @@ static struct marked_file search_file(struct markers *markers, struct object *ob
     object_usdt_probes(object, markers->options->warnings, &probes);
     if (!markers->options->probes->no_markers)
         find_markers(markers, &probes, &file);
-    span_plan_search(&markers->spans, object, &probes);
+    span_plan_search(&markers->spans, object,
+                     scope_is_system_library(markers->options->probes, object), &probes);
 
     /* Begins come last, so that no span is seen to begin and not to end. */
     for (int begins = 0; begins < 2; begins++) {
@@ -108,40 +114,31 @@ static struct error *open_target(struct markers *markers)
 {
     static const struct warnings silence;
     const struct recorder_options *options = markers->options;
-    const struct target *target = options->target;
     bool needed = markers->spans.requests.len;
     const struct warnings *warnings =
         needed && !options->probes->phases.len ? options->warnings : &silence;
+    struct error *error = scope_open_target(options->target, warnings, &markers->objects);
 
-    for (size_t i = 0; i < target->pids.len; i++) {
-        struct error *error =
-            target->kind == TARGET_COMMAND
-                ? program_objects(target->executable, target->environment, warnings,
-                                  &markers->objects)
-                : process_objects((pid_t)target->pids.items[i], warnings, &markers->objects);
-
-        if (error && needed)
-            return error;
-        error_free(error);
-    }
-    vec_each (path, &options->probes->files) {
-        struct object *object = NULL;
-
-        TRY(object_open(*path, &object));
-        object_vec_add(&markers->objects, object);
-    }
-    return NULL;
+    if (error && needed)
+        return error;
+    error_free(error);
+    return scope_open_named(options->probes, &markers->objects);
 }
 
 static struct error *place_first_files(struct markers *markers)
 {
     AUTO_VEC VEC(struct marked_file) files = {0};
 
-    vec_each (object, &markers->objects) {
-        struct marked_file file = search_file(markers, *object);
+    for (int system = 0; system < 2; system++) {
+        vec_each (object, &markers->objects) {
+            if (scope_is_system_library(markers->options->probes, *object) != system)
+                continue;
 
-        if (file.markers.len || file.points.len)
-            vec_push(&files, file);
+            struct marked_file file = search_file(markers, *object);
+
+            if (file.markers.len || file.points.len)
+                vec_push(&files, file);
+        }
     }
 
     bool defer = markers->options->probes->defer && markers->options->target->pids.len;
@@ -195,15 +192,22 @@ static void start(void *self, const struct event_sink *sink)
         emit_fact(sink, "marker_scope", "%s", markers->placing.by_pid ? "process" : "file");
 }
 
+static bool is_known(const struct markers *markers, const struct object *object)
+{
+    vec_each (known, &markers->objects)
+        if (object_same_file(*known, object))
+            return true;
+    return false;
+}
+
 static void add_file(void *self, struct object *given, pid_t pid)
 {
     struct markers *markers = self;
     AUTO(object) object = given;
 
     (void)pid;
-    vec_each (known, &markers->objects)
-        if (object_same_file(*known, object))
-            return;
+    if (is_known(markers, object))
+        return;
 
     struct marked_file file = search_file(markers, object);
 
@@ -220,6 +224,8 @@ static void add_file(void *self, struct object *given, pid_t pid)
 
     if (error)
         warn_user(markers->options->warnings, "cannot probe %s: %s", path, error->message);
+    else
+        warn_user(markers->options->warnings, "%s", reason);
     book_doubt_all(&markers->book, reason);
     spans_announce(&markers->book, &markers->spans);
 }
@@ -298,6 +304,8 @@ static void notice(void *self, const struct event *event)
     struct markers *markers = self;
     struct book *book = &markers->book;
 
+    if (event->type == EVENT_EXEC && markers->programs.strings.len < MAX_PROGRAMS_KEPT)
+        intern(&markers->programs, event->text, event->text_size);
     if (event->type == EVENT_THREAD) {
         notice_thread(markers, event);
     } else if (event->type == EVENT_GAP_BEGIN && event->gap.flags & GAP_PROBES) {
@@ -315,11 +323,53 @@ static void notice(void *self, const struct event *event)
     }
 }
 
+static void tick(void *self, uint64_t time)
+{
+    struct markers *markers = self;
+    AUTO_FREE char *reason = placing_withdraw_if_overwritten(&markers->placing);
+
+    (void)time;
+    if (!reason)
+        return;
+    warn_user(markers->options->warnings, "%s; build it before recording", reason);
+    book_doubt_all(&markers->book, reason);
+}
+
+/* A short process is gone before its mappings are read, but its exec has left a path. */
+static void mention_if_missed(struct markers *markers, const char *path)
+{
+    AUTO(object) object = NULL;
+    AUTO(error) error = object_open(path, &object);
+    AUTO_VEC usdt_vec probes = {0};
+
+    if (error || is_known(markers, object))
+        return;
+
+    struct marked_file file = {object};
+
+    object_usdt_probes(object, &(struct warnings){0}, &probes);
+    find_markers(markers, &probes, &file);
+    if (!file.markers.len)
+        return;
+    vec_free(&file.markers);
+
+    AUTO_FREE char *shown = text_printable(path);
+    AUTO_FREE char *reason =
+        xasprintf("%s ended before its markers were probed; name it with --in to see them", shown);
+
+    warn_user(markers->options->warnings, "%s", reason);
+    book_doubt_all(&markers->book, reason);
+    object_vec_add(&markers->objects, TAKE(object));
+}
+
 static void finish(void *self, uint64_t time)
 {
     struct markers *markers = self;
 
     (void)time;
+    if (markers->options->target->pids.len && !markers->options->probes->no_markers)
+        for (uint32_t i = 1; i <= markers->programs.strings.len; i++)
+            mention_if_missed(markers, intern_get(&markers->programs, i)->bytes);
     span_plan_doubt_unmatched(&markers->spans);
     spans_announce(&markers->book, &markers->spans);
     spans_finish(&markers->book, &markers->spans);
@@ -334,5 +384,6 @@ const struct source_type marker_source = {
     .record = record,
     .notice = notice,
     .file = add_file,
+    .tick = tick,
     .finish = finish,
 };

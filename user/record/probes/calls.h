@@ -6,8 +6,9 @@
 
 struct open_call {
     const struct probed_function *function;
-    uint64_t slot;   /* the position of its return address */
-    uint32_t caller; /* that address's place in its page */
+    const char *variant; /* the symbol of the last variant that it has passed on to */
+    uint64_t slot;       /* the position of its return address */
+    uint32_t caller;     /* that address's place in its page */
     bool uretprobe;
     bool too_deep; /* for the kernel to place its uretprobe */
     bool jumped;   /* it has made a tail call */

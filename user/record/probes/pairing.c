@@ -1,5 +1,7 @@
 #include "record/probes/pairing.h"
 
+#include "symbols/names.h"
+
 enum {
     KERNEL_MAX_URETPROBES = 64,
     MAX_ABANDONED = 1 << 14,
@@ -184,6 +186,26 @@ static void close_earlier_turn(const struct hit *hit, uint64_t slot)
     }
 }
 
+/*
+ * A deleting destructor (D0) passes its object on to the complete one (D1), and that to the base
+ * one (D2). So does a constructor, from C1 to C2. To the programmer it is all one call.
+ */
+static bool passes_on_to_variant(const struct hit *hit)
+{
+    const struct probed_function *inner = hit->site->function;
+    struct open_call *call = hit->now.stack->len ? vec_last(hit->now.stack) : NULL;
+    unsigned flags;
+
+    if (!inner->signature || !call || call->function->signature != inner->signature ||
+        call->function->phases.len != inner->phases.len ||
+        memcmp(call->function->phases.items, inner->phases.items,
+               inner->phases.len * sizeof(uint32_t)) != 0 ||
+        strncmp(call->variant, inner->symbol, name_base_length(inner->symbol, &flags)) >= 0)
+        return false;
+    call->variant = inner->symbol;
+    return true;
+}
+
 static void enter(const struct hit *hit)
 {
     const struct site *site = hit->site;
@@ -210,9 +232,12 @@ static void enter(const struct hit *hit)
     } else {
         unwind_below(hit, slot + 1);
     }
+    if (passes_on_to_variant(hit))
+        return;
 
     const struct open_call call = {
         .function = site->function,
+        .variant = site->function->symbol,
         .slot = slot,
         .caller = hit->record->caller & CALLER_IN_PAGE,
         .uretprobe = site->uretprobe,

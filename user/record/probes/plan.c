@@ -3,9 +3,9 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "record/probes/scope.h"
 #include "symbols/ifunc.h"
-#include "symbols/loader.h"
-#include "symbols/mappings.h"
+#include "symbols/names.h"
 #include "symbols/source.h"
 
 enum {
@@ -74,7 +74,22 @@ struct candidate {
     struct probed_file *file;
     uint64_t family;
     const char *name;
+    const char *symbol;
 };
+
+static uint64_t signature_of(const char *symbol)
+{
+    static const char *const variants[] = {"C1", "C2", "D0", "D1", "D2"};
+
+    for (size_t i = 0; i < ARRAY_LEN(variants); i++) {
+        if (strstr(symbol, variants[i]) && name_language(symbol, 0) == LANGUAGE_CXX) {
+            AUTO_FREE char *full = name_readable(symbol, NAME_FULL);
+
+            return hash_bytes(full, strlen(full));
+        }
+    }
+    return 0;
+}
 
 static void refuse(struct plan *plan, const struct candidate *candidate, const char *reason)
 {
@@ -105,6 +120,8 @@ static void add_function(struct plan *plan, const struct candidate *candidate, u
         function->body = body;
         function->name = text_printable(candidate->name);
         function->family = candidate->family;
+        function->symbol = candidate->symbol;
+        function->signature = signature_of(candidate->symbol);
         vec_push(&file->functions, function);
         map_put(&file->by_address, address)->pointer = function;
         plan->functions++;
@@ -125,7 +142,8 @@ static void add_match(struct plan *plan, struct phase_request *request, struct p
                       const struct match *match)
 {
     AUTO_FREE char *name = pattern_match_name(request->pattern, match);
-    const struct candidate candidate = {request, file, match->function->address, name};
+    const struct candidate candidate = {request, file, match->function->address, name,
+                                        match->symbol};
     AUTO_VEC function_vec implementations = {0};
 
     if (!(match->function->flags & FUNCTION_IFUNC)) {
@@ -167,24 +185,37 @@ static void mention_inlining(struct plan *plan, const struct phase_request *requ
     }
 }
 
+static void search_file(struct plan *plan, struct probed_file *file, bool system)
+{
+    vec_each (request, &plan->requests) {
+        AUTO_VEC match_vec matches = {0};
+
+        pattern_find(request->pattern, file->object, &matches);
+        if (system && request->matches_own)
+            scope_drop_namesakes(request->pattern, file->object, plan->warnings, &matches);
+        request->matches_own |= !system && matches.len;
+        request->matches += matches.len;
+        vec_each (match, &matches)
+            add_match(plan, request, file, match);
+        mention_inlining(plan, request, file->object, &matches);
+    }
+}
+
 static void search_new_objects(struct plan *plan)
 {
+    size_t first = plan->files.len;
+
     while (plan->files.len < plan->objects.len) {
         struct probed_file *file = xcalloc(1, sizeof(*file));
 
         file->object = plan->objects.items[plan->files.len];
         file->code = code_new(file->object);
         vec_push(&plan->files, file);
-        vec_each (request, &plan->requests) {
-            AUTO_VEC match_vec matches = {0};
-
-            pattern_find(request->pattern, file->object, &matches);
-            request->matches += matches.len;
-            vec_each (match, &matches)
-                add_match(plan, request, file, match);
-            mention_inlining(plan, request, file->object, &matches);
-        }
     }
+    for (int system = 0; system < 2; system++)
+        for (size_t i = first; i < plan->files.len; i++)
+            if (scope_is_system_library(plan->options, plan->objects.items[i]) == system)
+                search_file(plan, plan->files.items[i], system);
 }
 
 static void file_free(struct probed_file *file)
@@ -262,17 +293,8 @@ static struct error *add_request(struct plan *plan, const char *text)
 
 static struct error *open_objects(struct plan *plan, const struct target *target)
 {
-    if (target->kind == TARGET_COMMAND)
-        TRY(program_objects(target->executable, target->environment, plan->warnings,
-                            &plan->objects));
-    for (size_t i = 0; target->kind == TARGET_PROCESSES && i < target->pids.len; i++)
-        TRY(process_objects((pid_t)target->pids.items[i], plan->warnings, &plan->objects));
-    vec_each (path, &plan->options->files) {
-        struct object *object = NULL;
-
-        TRY(object_open(*path, &object));
-        object_vec_add(&plan->objects, object);
-    }
+    TRY(scope_open_target(target, plan->warnings, &plan->objects));
+    TRY(scope_open_named(plan->options, &plan->objects));
     if (!plan->objects.len)
         return error_of(ERROR_USAGE, "there is no program to look for --phase in; name the program "
                                      "or library with --in FILE");

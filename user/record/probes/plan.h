@@ -12,6 +12,8 @@ struct probed_function {
     char *name;      /* readable, and safe to print */
     u32_vec phases;  /* each call opens these, in this order */
     uint64_t family; /* an IFUNC's implementations share one: a jump between them is no new call */
+    const char *symbol; /* raw */
+    uint64_t signature; /* the variants of a C++ constructor or destructor share one; else 0 */
 };
 
 struct probed_file {
@@ -27,7 +29,8 @@ struct phase_request {
     const char *text;
     struct pattern *pattern;
     size_t matches;
-    size_t accepted; /* those of them that can be probed */
+    size_t accepted;  /* those of them that can be probed */
+    bool matches_own; /* some are outside the system's libraries */
 };
 
 /* Something to tell about a phase's count. */

@@ -7,6 +7,7 @@
 #include "record/probes/hazards.h"
 #include "record/probes/landmarks.h"
 #include "record/probes/pairing.h"
+#include "record/probes/scope.h"
 #include "record/probes/uprobes.h"
 #include "record/sources.h"
 
@@ -15,6 +16,12 @@ enum {
     OPTIONAL_PERF_EVENTS = 24,
     SLOW_PERF_EVENTS = 30,
     PERF_DETACHES_A_SECOND = 10,
+};
+
+/* A set's sites move as it grows. */
+struct site_place {
+    const struct site_set *set;
+    size_t index;
 };
 
 struct probes {
@@ -28,12 +35,13 @@ struct probes {
     enum uprobe_mechanism mechanism;
     struct uprobe_links links;
     VEC(struct site_set *) sets;
-    VEC(const struct site *) sites; /* by the number in the cookie */
+    VEC(struct site_place) sites; /* by the number in the cookie */
 
     struct event_sink sink;
     struct pairing *pairing;
     size_t files_told, phases_told, doubts_told;
     bool lost_records;
+    bool withdrawn; /* a file was overwritten */
 };
 
 static bool has_pids(const struct target *target)
@@ -41,13 +49,11 @@ static bool has_pids(const struct target *target)
     return target->kind == TARGET_COMMAND || target->kind == TARGET_PROCESSES;
 }
 
-static bool pid_filter_suffices(const struct probes *probes)
+static const struct site *site_numbered(const struct probes *probes, size_t number)
 {
-    vec_each (pid, &probes->target->pids) {
-        if (process_outlives_leader((pid_t)*pid))
-            return false;
-    }
-    return !program_outgrows_its_pid(&probes->plan->objects);
+    const struct site_place *place = &probes->sites.items[number];
+
+    return &place->set->sites.items[place->index];
 }
 
 static struct error *choose_scope(struct probes *probes)
@@ -58,9 +64,7 @@ static struct error *choose_scope(struct probes *probes)
         return error_of(ERROR_USAGE, "--probe-scope process needs a command or -p; leave it out");
     if (options->defer && !has_pids(probes->target))
         return error_of(ERROR_USAGE, "--defer needs a command or -p; name the files with --in");
-    probes->narrow =
-        options->scope == SCOPE_PROCESS ||
-        (options->scope == SCOPE_AUTO && has_pids(probes->target) && pid_filter_suffices(probes));
+    probes->narrow = scope_is_by_pid(options, probes->target, &probes->plan->objects);
     probes->returns = options->returns;
     if (!probes->narrow && options->returns == RETURNS_URETPROBE)
         return error_of(ERROR_USAGE,
@@ -126,7 +130,8 @@ static void tell_news(struct probes *probes)
 
 static void report_refusal(struct probes *probes, const struct uprobe *probe)
 {
-    const struct site *site = probes->sites.items[(union site_cookie){.bits = probe->cookie}.site];
+    const struct site *site =
+        site_numbered(probes, (union site_cookie){.bits = probe->cookie}.site);
     const struct probed_function *function = site->function;
 
     if (!function && site->body)
@@ -166,7 +171,7 @@ static void place(struct probes *probes, const struct site *site, struct placeme
 
     if (!object_offset_of(site->set->file->object, site->address, &probe.offset))
         return;
-    vec_push(&probes->sites, site);
+    vec_push(&probes->sites, {site->set, (size_t)(site - site->set->sites.items)});
     vec_push(&placement->sites, probe);
     if (site->uretprobe)
         vec_push(&placement->returns, probe);
@@ -185,23 +190,23 @@ static void add_set(struct probes *probes, struct probed_file *file, enum audien
     set->per_process = audience == AUDIENCE_NARROW || !file->functions.len;
     set->audience = file->functions.len ? audience : AUDIENCE_ALL;
     vec_push(&probes->sets, set);
+    if (!set->per_process)
+        scope_mention_bystanders(probes->plan->options, file->object, probes->plan->warnings);
 }
 
-static struct placement lay_out(struct probes *probes, const struct site_set *set)
+/* Takes the set's sites that have not been placed yet. */
+static struct placement lay_out(struct probes *probes, struct site_set *set)
 {
     struct placement placement = {
         .path = object_info(set->file->object)->fd_path,
         .per_process = set->per_process,
     };
 
-    vec_each (site, &set->sites) {
-        if (!(site->roles & SITE_ENTRY))
-            place(probes, site, &placement);
-    }
-    vec_each (site, &set->sites) {
-        if (site->roles & SITE_ENTRY)
-            place(probes, site, &placement);
-    }
+    for (int entries = 0; entries < 2; entries++)
+        for (size_t i = set->placed; i < set->sites.len; i++)
+            if (!!(set->sites.items[i].roles & SITE_ENTRY) == entries)
+                place(probes, &set->sites.items[i], &placement);
+    set->placed = set->sites.len;
     return placement;
 }
 
@@ -247,13 +252,27 @@ static struct error *check_room(const struct probes *probes, const placement_vec
     return NULL;
 }
 
+static struct error *attach_sets(struct probes *probes, size_t first)
+{
+    __attribute__((cleanup(placements_free))) placement_vec placements = {0};
+
+    for (size_t i = first; i < probes->sets.len; i++)
+        vec_push(&placements, lay_out(probes, probes->sets.items[i]));
+    TRY(check_room(probes, &placements));
+    vec_each (placement, &placements)
+        TRY(attach_placement(probes, placement));
+    return NULL;
+}
+
 /* Places the probes of the plan's files from number `first` on. */
 static struct error *attach_files(struct probes *probes, size_t first, enum audience audience)
 {
-    __attribute__((cleanup(placements_free))) placement_vec placements = {0};
     const struct plan *plan = probes->plan;
     size_t first_set = probes->sets.len;
+    bool has_go = false;
 
+    if (probes->withdrawn)
+        return NULL;
     for (size_t i = first; i < plan->files.len; i++) {
         /* The program calls a library's functions, and catches their exceptions. */
         bool has_landmarks = i == 0 && has_pids(probes->target) && audience != AUDIENCE_WIDE;
@@ -264,13 +283,17 @@ static struct error *attach_files(struct probes *probes, size_t first, enum audi
     for (size_t i = first_set; i < probes->sets.len; i++) {
         for (size_t callees = first_set; callees < probes->sets.len; callees++)
             site_set_add_arrivals(probes->sets.items[i], probes->sets.items[callees]);
-        landmarks_add(probes->sets.items[i]);
-        vec_push(&placements, lay_out(probes, probes->sets.items[i]));
+        has_go |= object_info(probes->sets.items[i]->file->object)->go;
     }
-    TRY(check_room(probes, &placements));
-    vec_each (placement, &placements)
-        TRY(attach_placement(probes, placement));
-    return NULL;
+    /*
+     * Finding landmarks takes most of the time, and a target that runs already doesn't wait. Go's
+     * can't come later: calls are paired by them.
+     */
+    if (probes->pairing && !has_go)
+        TRY(attach_sets(probes, first_set));
+    for (size_t i = first_set; i < probes->sets.len; i++)
+        landmarks_add(probes->sets.items[i]);
+    return attach_sets(probes, first_set);
 }
 
 static struct error *attach_first_files(struct probes *probes, struct kernel *kernel)
@@ -324,7 +347,7 @@ static void add_file(void *self, struct object *object, pid_t pid)
     const struct probe_options *options = probes->plan->options;
 
     (void)pid;
-    if (!options->defer) {
+    if (!options->defer || probes->withdrawn) {
         object_free(object);
         return;
     }
@@ -352,8 +375,8 @@ static void start(void *self, const struct event_sink *sink)
 
     size_t uretprobes = 0;
 
-    vec_each (site, &probes->sites)
-        uretprobes += (*site)->uretprobe;
+    for (size_t i = 0; i < probes->sites.len; i++)
+        uretprobes += site_numbered(probes, i)->uretprobe;
     emit_fact(sink, "probe_scope", "%s", probes->narrow ? "process" : "file");
     emit_fact(sink, "probe_links", "%s", probes->mechanism == UPROBES_MULTI ? "multi" : "perf");
     emit_fact(sink, "probe_sites", "%zu", probes->sites.len);
@@ -369,7 +392,7 @@ static void take_record(void *self, const struct raw_header *record, size_t size
         return;
     memcpy(&whole, record, size < sizeof(whole) ? size : sizeof(whole));
     if (whole.site < probes->sites.len)
-        pairing_record(probes->pairing, probes->sites.items[whole.site], &whole, time);
+        pairing_record(probes->pairing, site_numbered(probes, whole.site), &whole, time);
     if (probes->doubts_told < probes->plan->doubts.len)
         tell_news(probes);
 }
@@ -452,6 +475,23 @@ static void notice(void *self, const struct event *event)
     }
 }
 
+static void tick(void *self, uint64_t time)
+{
+    struct probes *probes = self;
+
+    (void)time;
+    for (size_t i = 0; i < probes->sets.len && !probes->withdrawn; i++) {
+        AUTO_FREE char *reason = scope_overwritten(probes->sets.items[i]->file->object);
+
+        if (!reason)
+            continue;
+        probes->withdrawn = true;
+        uprobes_detach(&probes->links);
+        warn_user(probes->plan->warnings, "%s; build it before recording", reason);
+        doubt_every_phase(probes, reason);
+    }
+}
+
 static void finish(void *self, uint64_t time)
 {
     struct probes *probes = self;
@@ -476,5 +516,6 @@ const struct source_type probe_source = {
     .record = take_record,
     .notice = notice,
     .file = add_file,
+    .tick = tick,
     .finish = finish,
 };

@@ -47,6 +47,7 @@ struct site_set {
     enum audience audience;
     bool per_process; /* it is placed by PID */
     VEC(struct site) sites;
+    size_t placed;                                  /* how many of them are attached */
     struct map by_address;                          /* a site's index plus 1 */
     VEC(const struct probed_function *) open_ended; /* they may tail-call code that has no sites */
     struct map arrivals; /* the signature of a call to one of those: the set with a site after it */
