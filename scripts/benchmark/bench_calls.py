@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
-from harness import BUILD, PHASESCOPE, Bench, Failure, Figure, Peer, duration, need, run
+from harness import BUILD, PHASESCOPE, Bench, Command, Failure, Figure, Peer, duration, need, run
 
 CALLS = 50_000
 
@@ -19,11 +19,11 @@ def seconds_per_call(output: str) -> float:
     return int(found[1]) / 1e9
 
 
-def ours(program: Path, returns: str) -> float:
+def ours(program: Path, flags: list[str], *mode: str) -> float:
     trace = program.with_suffix(".pscope")
     trace.unlink(missing_ok=True)
-    options = ["--no-stacks", "--phase", "probed", "--returns", returns]
-    output = run([PHASESCOPE, "record", "-o", trace, *options, "--", program, str(CALLS)]).output
+    record: Command = [PHASESCOPE, "record", "--no-stacks", "-o", trace, *flags]
+    output = run([*record, "--", program, str(CALLS), *mode]).output
     summary = json.loads(run([PHASESCOPE, "summary", "--json", trace]).output)
     if summary["phases"][0]["calls"] != CALLS:
         raise Failure("the trace lacks calls")
@@ -46,11 +46,15 @@ def bpftrace(program: Path, return_probe: str) -> float:
 def measure(bench: Bench) -> Iterator[Figure]:
     need("bpftrace", package="bpftrace")
     program = Path(shutil.copy(BUILD / "workloads/callcost", bench.scratch))
+    phase = ["--phase", "probed", "--no-markers"]
     seconds = bench.rounds(
         15,
         {
-            "uretprobe": lambda: ours(program, "uretprobe"),
-            "sites": lambda: ours(program, "sites"),
+            "uretprobe": lambda: ours(program, [*phase, "--returns=uretprobe"]),
+            "sites": lambda: ours(program, [*phase, "--returns=sites"]),
+            "watch": lambda: ours(program, [], "watch"),
+            "cue": lambda: ours(program, ["--cues"], "cue"),
+            "plain cue": lambda: seconds_per_call(run([program, str(CALLS), "cue"]).output),
             "their uretprobe": lambda: bpftrace(program, f"uretprobe:{program}:probed"),
             "their sites": lambda: bpftrace(program, f"uprobe:{program}:probed_return"),
         },
@@ -63,3 +67,10 @@ def measure(bench: Bench) -> Iterator[Figure]:
             Peer("bpftrace", median(seconds[f"their {kind}"])),
             max_ratio=1,
         )
+    yield Figure("a watched block", median(seconds["watch"]), duration)
+    yield Figure(
+        "a start and a stop cue",
+        median(seconds["cue"]),
+        duration,
+        Peer("untraced", median(seconds["plain cue"])),
+    )
