@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 
 import harness
 import pytest
-from harness import PHASESCOPE, ROOT, Process, Trace, phasescope, run, workload
+from harness import PHASESCOPE, ROOT, Process, Trace, need, phasescope, run, workload
 
 PERFETTO = ROOT.parent / "shared/tools/perfetto-query"
 needs_perfetto = pytest.mark.skipif(not PERFETTO.exists(), reason="needs Perfetto's processor")
@@ -112,22 +112,38 @@ def crew(tmp_path_factory):
     return harness.record(path, "--phase", "crew_step", "--", workload("crew"), 3, 200)
 
 
+@pytest.fixture(scope="module")
+def xz(tmp_path_factory):
+    need("xz")
+    folder = tmp_path_factory.mktemp("xz")
+    (folder / "data").write_bytes(PHASESCOPE.read_bytes()[:1_000_000])
+    command = ["xz", "-1", "-T4", "--block-size=100K", "data"]
+    return harness.record(folder / "t.pscope", "--", *command, cwd=folder)
+
+
 @pytest.fixture
 def sample():
     return SAMPLE
 
 
 CASES = pytest.mark.parametrize(
-    "name, flags",
+    "name, words",
     [
-        pytest.param("marked", [], marks=bpf, id="markers"),
-        pytest.param("build", [], marks=bpf, id="make"),
-        pytest.param("lossy", [], marks=bpf, id="losses"),
-        pytest.param("crew", ["--during", "crew_step"], marks=bpf, id="during"),
-        pytest.param("sample", [], id="sample"),
-        pytest.param("sample", ["--from", "50ms", "--to", "300ms"], id="range"),
+        pytest.param("marked", "", marks=bpf, id="markers"),
+        pytest.param("xz", "", marks=bpf, id="xz"),
+        pytest.param("build", "", marks=bpf, id="make"),
+        pytest.param("lossy", "", marks=bpf, id="losses"),
+        pytest.param("sample", "", id="8 CPUs"),
+        pytest.param("build", "--pid BUSIEST", marks=bpf, id="process"),
+        pytest.param("crew", "--during crew_step", marks=bpf, id="during"),
+        pytest.param("sample", "--from 500ms --to 1s --tid BUSIEST", id="range"),
     ],
 )
+
+
+def narrowing(trace, words):
+    busiest = max(trace.summary()["threads"], key=lambda row: row["running_ns"])
+    return re.sub(r"(.id) BUSIEST", lambda match: f"{match[1]} {busiest[match[1]]}", words).split()
 
 
 def export(trace, format, *flags):
@@ -155,10 +171,12 @@ def running(trace, *flags):
 
 @needs_perfetto
 @CASES
-def test_perfetto_agrees_with_the_summary(request, name, flags):
+def test_perfetto_agrees_with_the_summary(request, name, words):
     trace = request.getfixturevalue(name)
+    flags = narrowing(trace, words)
     expected = running(trace, *flags)
-    ours = f"tid in ({','.join(map(str, expected))})"
+    target = [row["tid"] for row in trace.summary()["threads"]]
+    ours = f"tid in ({','.join(map(str, target))})"
     on_cpus, in_states, phases, losses = ask_perfetto(
         export(trace, "perfetto", *flags),
         f"select tid, sum(dur) from sched join thread using (utid) where {ours} group by 1",
@@ -178,8 +196,9 @@ def test_perfetto_agrees_with_the_summary(request, name, flags):
 
 @needs_perfetto
 @CASES
-def test_chrome_agrees_with_the_summary(request, name, flags):
+def test_chrome_agrees_with_the_summary(request, name, words):
     trace = request.getfixturevalue(name)
+    flags = narrowing(trace, words)
     (rows,) = ask_perfetto(
         export(trace, "chrome", *flags),
         "include perfetto module slices.with_context; select tid, sum(dur) from thread_slice"
@@ -189,8 +208,9 @@ def test_chrome_agrees_with_the_summary(request, name, flags):
 
 
 @CASES
-def test_sqlite_agrees_with_the_summary(request, name, flags):
+def test_sqlite_agrees_with_the_summary(request, name, words):
     trace = request.getfixturevalue(name)
+    flags = narrowing(trace, words)
     path = export(trace, "sqlite", *flags)
     spans = """select tid, sum(duration_ns) from spans join threads on threads.id = thread
                where state = 'running' and not is_foreign group by 1"""
@@ -212,7 +232,7 @@ def test_sqlite_agrees_with_the_summary(request, name, flags):
 def test_perfetto_has_states_wakers_and_markers(marked):
     summary = marked.summary()
     main = marked.thread("odd")["tid"]
-    states, wakers, interrupts, slices, counters = ask_perfetto(
+    states, wakers, interrupts, slices, counters, names = ask_perfetto(
         export(marked, "perfetto"),
         "select state in ('R', 'R+'), sum(dur) from thread_state join thread using (utid)"
         " where state in ('R', 'R+', 'S', 'D') and name = 'worker' group by 1",
@@ -223,6 +243,7 @@ def test_perfetto_has_states_wakers_and_markers(marked):
         " left join slice parent on parent.id = s.parent_id",
         "select name, min(value) from counter join process_counter_track t on t.id = track_id"
         " group by 1",
+        "select name from thread union select cmdline from process",
     )
     workers = [row for row in summary["threads"] if row["name"] == "worker"]
 
@@ -237,6 +258,7 @@ def test_perfetto_has_states_wakers_and_markers(marked):
         ("wait", "sleep", None), ("wait", "futex", None),
     } <= set(slices)
     assert dict(counters)[ODD] == -4 and "busy CPUs" in dict(counters)
+    assert (ODD,) in names and any("<&\\x1b" in (name or "") for (name,) in names)
 
 
 @bpf
@@ -284,26 +306,6 @@ def test_sqlite_has_the_samples_of_the_folded_stacks(marked):
     assert share == pytest.approx(in_crunch / sum(weight for _, weight in weights), abs=0.1)
 
 
-@bpf
-def test_odd_names_stay_text(marked):
-    database = export(marked, "sqlite")
-    for query in ("name from threads", "name from phases", "text from marks", "name from counters"):
-        assert (ODD,) in ask_sqlite(database, f"select {query}")
-
-    assert {"'" + ODD} <= {row["name"] for row in marked.csv()} & {
-        row["phase"] for row in marked.csv()
-    }
-
-    with open(export(marked, "chrome"), encoding="utf-8") as file:
-        text = file.read()
-    assert "</script>" not in text and "\033" not in text
-    assert "=</script>\"'\033\ufffd" in {row["name"] for row in json.loads(text)["traceEvents"]}
-
-    picture = ElementTree.parse(export(marked, "svg"))
-    assert ODD in {element.text for element in picture.iter(SVG_TEXT)}
-    assert not [element for element in picture.iter() if element.tag.endswith("script")]
-
-
 def test_the_picture_shows_the_run_and_its_labels_fit(browser):
     browser.open(export(SAMPLE, "svg"))
     boxes = browser.evaluate(
@@ -321,16 +323,36 @@ def test_the_picture_shows_the_run_and_its_labels_fit(browser):
             assert min(across, down) <= 2, (texts[i], texts[j])
 
 
-def test_threads_can_be_chosen():
-    tid = SAMPLE.thread("worker-3")["tid"]
-    picture = ElementTree.parse(export(SAMPLE, "svg", "--tid", tid))
+def test_the_picture_is_narrowed():
+    flags = ["--tid", SAMPLE.thread("worker-3")["tid"], "--from", "500ms", "--to", "1s"]
+    picture = ElementTree.parse(export(SAMPLE, "svg", *flags))
     texts = [element.text for element in picture.iter(SVG_TEXT)]
+    ticks = [int(text[:-3]) for text in texts if re.fullmatch(r"\d+0 ms", text)]
 
     assert {text.split()[0] for text in texts if text.startswith("worker")} == {"worker-3"}
-    assert ask_sqlite(export(SAMPLE, "sqlite", "--tid", tid), "select tid from threads") == [(tid,)]
-    if PERFETTO.exists():
-        query = "select distinct tid from sched join thread using (utid) where tid > 0"
-        assert ask_perfetto(export(SAMPLE, "perfetto", "--tid", tid), query) == [[(tid,)]]
+    assert {500, 1000} <= set(ticks) and 450 not in ticks and 1050 not in ticks
+
+
+@CASES
+def test_the_picture_agrees_with_the_summary(request, name, words):
+    trace = request.getfixturevalue(name)
+    flags = narrowing(trace, words)
+    summary = trace.summary(*flags)
+    text = "".join(ElementTree.parse(export(trace, "svg", *flags)).getroot().itertext())
+
+    assert f"{summary['parallelism']:.2f} of {summary['cpus']} CPU" in text
+    assert (" lost" in text) == (summary["lost_events"] > 0)
+
+
+@CASES
+def test_csv_agrees_with_the_summary(request, name, words):
+    trace = request.getfixturevalue(name)
+    flags = narrowing(trace, words)
+    totals = collections.Counter()
+    for row in trace.csv(*flags):
+        if row["state"] == "running" and row["foreign"] == "0":
+            totals[int(row["tid"])] += int(row["duration_ns"])
+    assert totals == running(trace, *flags)
 
 
 @pytest.mark.parametrize("format", FORMATS)

@@ -30,6 +30,7 @@ void draw_box(const struct sheet *sheet, double x, double y, double width, doubl
 
 /* About how wide users' text is, at the usual size. */
 double text_width(const char *text);
-/* Users' text, shortened to `room`. `style` names classes, and `y` is the baseline. */
+/* Users' text, shortened to `room`, with more in a tooltip. `style` names classes, and `y` is the
+ * baseline. */
 void draw_text(const struct sheet *sheet, double x, int y, const char *style, const char *text,
                double room);

@@ -5,6 +5,7 @@
 #include "export/xml.h"
 
 #define LETTER_WIDTH 6.5
+#define TOOLTIP_SIZE 400
 
 double column_x(const struct sheet *sheet, size_t column)
 {
@@ -83,5 +84,12 @@ void draw_text(const struct sheet *sheet, double x, int y, const char *style, co
     }
     fprintf(sheet->out, "<text x=\"%.6g\" y=\"%d\" class=\"%s\">", x, y, style);
     xml_text(shown, sheet->out);
-    fputs(cut ? "…</text>\n" : "</text>\n", sheet->out);
+    if (cut) {
+        AUTO_FREE char *longer = xmemdup(text, strnlen(text, TOOLTIP_SIZE));
+
+        fputs("…<title>", sheet->out);
+        xml_text(longer, sheet->out);
+        fputs(text[strlen(longer)] ? "…</title>" : "</title>", sheet->out);
+    }
+    fputs("</text>\n", sheet->out);
 }
