@@ -79,4 +79,4 @@ clean:
 
 include scripts/workloads.mk scripts/tasks.mk scripts/lint.mk scripts/itt.mk
 
--include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d) $(wildcard $(BUILD)/bpf/*.d)
+-include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d) $(SKELETONS:$(BUILD)/gen/%.skel.h=$(BUILD)/bpf/%.bpf.d)

@@ -44,8 +44,7 @@ struct cpu_state {
     __u8 softirq;      /* the soft interrupt being handled, plus 1 */
     __u8 in_timer;
     __u8 in_ipi;
-    __u8 unused;
-    __u32 waker_ticket; /* from stacks.bpf.c, for the wake-up that is being reported */
+    __u8 unused[5];
 
     __u64 lost_seen; /* set by the recorder: `lost` when it last looked */
     __s32 queued;    /* target threads that wait for this CPU */

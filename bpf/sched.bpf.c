@@ -1,5 +1,6 @@
 /* What the scheduler does with the target's threads. */
 #include "membership.bpf.h"
+#include "stacks.bpf.h"
 #include "usage.bpf.h"
 
 /* Set by the recorder while it has to act at once on a new process or program. */
@@ -193,6 +194,10 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 
     struct thread_state *out = member(prev, RAW_THREAD_ON_CPU);
     struct thread_state *in = member(next, 0);
+
+    if (out && !preempt)
+        take_wait_stack(ctx, prev, out);
+
     struct raw_switch record = {.header = header_now(RAW_SWITCH, 0)};
 
     if (out) {
@@ -265,15 +270,19 @@ int BPF_PROG(on_waking, struct task_struct *task)
     } else if (cpu->in_ipi || !current->pid) {
         record.header.flags = RAW_BY_KERNEL;
     } else {
-        record.waker = target_id(current);
-        if (!record.waker) {
+        struct thread_state *waker = state_of(current);
+
+        if (!waker || !waker->id) {
             send_foreign_wake(current, cpu, &record);
             return 0;
         }
-        if (cpu->waker_ticket) {
-            struct raw_stack_wake longer = {record, cpu->waker_ticket};
+        record.waker = waker->id;
 
-            cpu->waker_ticket = 0;
+        __u32 ticket = with_stacks ? take_stack(ctx, current, waker) : 0;
+
+        if (ticket) {
+            struct raw_stack_wake longer = {record, ticket};
+
             send_on(cpu, cpu->ring, &longer.wake.header, sizeof(longer), false);
             return 0;
         }

@@ -22,7 +22,7 @@ struct thread_state {
     __u8 on_cpu;
     __u8 awaits_exec; /* our child: it joins the target when it execs */
 
-    /* stacks.bpf.c writes these, and sched.bpf.c the rest. */
+    /* These belong to stacks.bpf.h. */
     __u32 wait_ticket; /* the stack of its latest wait, or 0 */
     __u64 stacks_spent;
     __u64 last_sample;

@@ -1,4 +1,4 @@
-/* The records and maps of stacks.bpf.c. */
+/* The records and maps of stacks.bpf.h. */
 #pragma once
 
 #include "raw.h"

@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "record/cgroup_id.h"
 #include "record/features.h"
+#include "record/stacks/programs.h"
 #include "sched.skel.h"
 #include "sched_records.h"
 
@@ -34,6 +35,8 @@ struct kernel {
     struct rings *rings;
     uint32_t cpu_rings; /* the lifecycle ring comes after these */
     uint32_t ring_bytes;
+    struct rings *copies; /* of stacks */
+    struct error *stacks_refused;
 
     uint32_t cpu_count;
     struct cpu_state *cpus;
@@ -172,19 +175,43 @@ static struct error *fill_maps(struct kernel *kernel, const struct target *targe
     return install_rings(kernel);
 }
 
-struct error *kernel_open(const struct target *target, uint64_t ring_bytes, struct kernel **out)
+static struct error *load(struct kernel *kernel, const struct target *target,
+                          const struct stack_options *stacks, enum stack_reach reach)
+{
+    sched_bpf__destroy(kernel->skeleton);
+    kernel->skeleton = sched_bpf__open();
+    if (!kernel->skeleton)
+        return features_explain_failure(errno, "opening the scheduler programs");
+    TRY(configure(kernel, target));
+    TRY(stack_programs_configure(kernel->skeleton, reach, stacks->kernel, &kernel->copies));
+    if (sched_bpf__load(kernel->skeleton) < 0)
+        return features_explain_failure(errno, reach == STACKS_NONE
+                                                   ? "loading the scheduler programs"
+                                                   : "loading the stack programs");
+    return NULL;
+}
+
+static struct error *load_with_stacks(struct kernel *kernel, const struct target *target,
+                                      const struct stack_options *stacks)
+{
+    AUTO(error) refused = load(kernel, target, stacks, STACKS_OF_SLEEPERS_TOO);
+
+    /* Before 5.18, no program can read the memory of a thread that sleeps. */
+    return refused ? load(kernel, target, stacks, STACKS_OF_CURRENT) : NULL;
+}
+
+struct error *kernel_open(const struct target *target, uint64_t ring_bytes,
+                          const struct stack_options *stacks, struct kernel **out)
 {
     AUTO(kernel) kernel = xcalloc(1, sizeof(*kernel));
 
     kernel->clock_offset = clock_offset();
     TRY(size_rings(kernel, ring_bytes));
     TRY(rings_create(kernel->cpu_rings + 1, kernel->ring_bytes, &kernel->rings));
-    kernel->skeleton = sched_bpf__open();
-    if (!kernel->skeleton)
-        return features_explain_failure(errno, "opening the scheduler programs");
-    TRY(configure(kernel, target));
-    if (sched_bpf__load(kernel->skeleton) < 0)
-        return features_explain_failure(errno, "loading the scheduler programs");
+    if (!stacks->off)
+        kernel->stacks_refused = load_with_stacks(kernel, target, stacks);
+    if (stacks->off || kernel->stacks_refused)
+        TRY(load(kernel, target, stacks, STACKS_NONE));
     TRY(fill_maps(kernel, target));
     *out = TAKE(kernel);
     return NULL;
@@ -206,6 +233,8 @@ void kernel_free(struct kernel *kernel)
     if (kernel->cpus)
         munmap(kernel->cpus, cpus_size(kernel));
     rings_free(kernel->rings);
+    rings_free(kernel->copies);
+    error_free(kernel->stacks_refused);
     sched_bpf__destroy(kernel->skeleton);
     free(kernel);
 }
@@ -235,7 +264,7 @@ struct error *kernel_attach(struct kernel *kernel)
     /* In the order of the source, so that switches are followed before a fork enrols a thread. */
     for (struct bpf_program *program = bpf_object__next_program(object, NULL); program;
          program = bpf_object__next_program(object, program))
-        if (bpf_program__autoload(program))
+        if (bpf_program__autoload(program) && bpf_program__autoattach(program))
             TRY(attach_program(kernel, program));
     kernel->misses_checked = kernel_now(kernel);
     return NULL;
@@ -271,6 +300,14 @@ void kernel_follow_code(struct kernel *kernel)
 void kernel_hurry_processes(struct kernel *kernel)
 {
     kernel->skeleton->bss->processes_are_urgent = true;
+}
+
+struct error *kernel_stacks(struct kernel *kernel, struct sched_bpf **skeleton,
+                            struct rings **copies)
+{
+    *skeleton = kernel->skeleton;
+    *copies = kernel->copies;
+    return TAKE(kernel->stacks_refused);
 }
 
 struct rings *kernel_rings(const struct kernel *kernel)

@@ -8,9 +8,12 @@
 
 struct bpf_object;
 struct kernel;
+struct sched_bpf;
+struct stack_options;
 
 /* Loads the programs and creates the rings. `ring_bytes` 0 chooses a size. */
-struct error *kernel_open(const struct target *target, uint64_t ring_bytes, struct kernel **out);
+struct error *kernel_open(const struct target *target, uint64_t ring_bytes,
+                          const struct stack_options *stacks, struct kernel **out);
 void kernel_free(struct kernel *kernel);
 DEFINE_AUTO(kernel)
 
@@ -35,6 +38,13 @@ void kernel_follow_code(struct kernel *kernel);
 
 /* From now on, that change, a new process and an exec each wake the recorder. */
 void kernel_hurry_processes(struct kernel *kernel);
+
+/*
+ * Lends the loaded programs and the ring of copies to the source of stacks, which asks once. The
+ * error says why the kernel took the programs only without stacks.
+ */
+struct error *kernel_stacks(struct kernel *kernel, struct sched_bpf **skeleton,
+                            struct rings **copies);
 
 struct rings *kernel_rings(const struct kernel *kernel);
 

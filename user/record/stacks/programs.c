@@ -6,7 +6,7 @@
 
 #include "base/units.h"
 #include "record/features.h"
-#include "stacks.skel.h"
+#include "sched.skel.h"
 
 enum {
     COPIES_FOR_EACH_CPU = 4 << 20,
@@ -15,8 +15,9 @@ enum {
 };
 
 struct stack_programs {
-    struct stacks_bpf *skeleton;
+    struct sched_bpf *skeleton; /* these two are the kernel object's */
     struct rings *copies;
+    struct bpf_link *sleepers;
 };
 
 static uint32_t copies_bytes(void)
@@ -29,41 +30,39 @@ static uint32_t copies_bytes(void)
     return bytes;
 }
 
-static struct error *load(struct stack_programs *programs, struct kernel *kernel,
-                          bool with_kernel_stacks, uint64_t least_sample_gap, bool with_sleepers)
+struct error *stack_programs_configure(struct sched_bpf *skeleton, enum stack_reach reach,
+                                       bool with_kernel_stacks, struct rings **copies)
 {
-    stacks_bpf__destroy(programs->skeleton);
-
-    struct stacks_bpf *skeleton = programs->skeleton = stacks_bpf__open();
-
-    if (!skeleton || bpf_map__reuse_fd(skeleton->maps.copies, rings_fd(programs->copies, 0)) < 0)
+    bpf_program__set_autoload(skeleton->progs.stack_at_sample, reach != STACKS_NONE);
+    bpf_program__set_autoload(skeleton->progs.take_sleepers, reach == STACKS_OF_SLEEPERS_TOO);
+    bpf_program__set_autoattach(skeleton->progs.stack_at_sample, false);
+    bpf_program__set_autoattach(skeleton->progs.take_sleepers, false);
+    if (reach == STACKS_NONE)
+        return NULL;
+    if (!*copies)
+        TRY(rings_create(1, copies_bytes(), copies));
+    if (bpf_map__reuse_fd(skeleton->maps.copies, rings_fd(*copies, 0)) < 0)
         return features_explain_failure(errno, "opening the stack programs");
-    TRY(kernel_share_maps(kernel, skeleton->obj));
+    skeleton->rodata->with_stacks = true;
     skeleton->rodata->with_kernel = with_kernel_stacks;
     skeleton->rodata->copies_bytes = copies_bytes();
     skeleton->rodata->sleepers_lane = (uint32_t)libbpf_num_possible_cpus();
-    skeleton->rodata->least_sample_gap = least_sample_gap;
-    bpf_program__set_autoload(skeleton->progs.take_sleepers, with_sleepers);
-    if (stacks_bpf__load(skeleton) < 0)
-        return features_explain_failure(errno, "loading the stack programs");
     return NULL;
 }
 
-struct error *stack_programs_open(struct kernel *kernel, bool with_kernel_stacks,
-                                  uint64_t least_sample_gap, struct stack_programs **out)
+struct error *stack_programs_open(struct kernel *kernel, uint64_t least_sample_gap,
+                                  struct stack_programs **out)
 {
     AUTO(stack_programs) programs = xcalloc(1, sizeof(*programs));
 
-    TRY(rings_create(1, copies_bytes(), &programs->copies));
+    TRY(kernel_stacks(kernel, &programs->skeleton, &programs->copies));
 
-    AUTO(error) refused = load(programs, kernel, with_kernel_stacks, least_sample_gap, true);
+    struct sched_bpf *skeleton = programs->skeleton;
 
-    /* Before 5.18, no program can read the memory of a thread that sleeps. */
-    if (refused)
-        TRY(load(programs, kernel, with_kernel_stacks, least_sample_gap, false));
-    programs->skeleton->bss->has_sleepers = true;
-    if (stacks_bpf__attach(programs->skeleton) < 0)
-        return features_explain_failure(errno, "attaching the stack programs");
+    skeleton->bss->least_sample_gap = least_sample_gap;
+    skeleton->bss->has_sleepers = true;
+    if (bpf_program__autoload(skeleton->progs.take_sleepers))
+        programs->sleepers = bpf_program__attach(skeleton->progs.take_sleepers);
     *out = TAKE(programs);
     return NULL;
 }
@@ -72,8 +71,7 @@ void stack_programs_free(struct stack_programs *programs)
 {
     if (!programs)
         return;
-    stacks_bpf__destroy(programs->skeleton);
-    rings_free(programs->copies);
+    bpf_link__destroy(programs->sleepers);
     free(programs);
 }
 
@@ -94,13 +92,13 @@ int stack_programs_recipes(const struct stack_programs *programs)
 
 void stack_programs_take_sleepers(struct stack_programs *programs)
 {
-    struct stacks_bpf *skeleton = programs->skeleton;
+    struct sched_bpf *skeleton = programs->skeleton;
 
-    if (!skeleton->links.take_sleepers ||
+    if (!programs->sleepers ||
         !__atomic_exchange_n(&skeleton->bss->has_sleepers, false, __ATOMIC_RELAXED))
         return;
 
-    AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(skeleton->links.take_sleepers));
+    AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(programs->sleepers));
     char nothing;
 
     /* The kernel takes a breath after many tasks that gave no output. */

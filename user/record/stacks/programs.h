@@ -6,9 +6,23 @@
 
 struct stack_programs;
 
-/* Loads them, and attaches all but the sampler. Call it before kernel_attach. */
-struct error *stack_programs_open(struct kernel *kernel, bool with_kernel_stacks,
-                                  uint64_t least_sample_gap, struct stack_programs **out);
+/* Whose stacks the programs take. */
+enum stack_reach {
+    STACKS_NONE,
+    STACKS_OF_CURRENT,
+    STACKS_OF_SLEEPERS_TOO,
+};
+
+/*
+ * They are a part of the scheduler's object; this sets them up before it is loaded. It creates the
+ * caller's ring `copies`, if that is needed and still NULL.
+ */
+struct error *stack_programs_configure(struct sched_bpf *skeleton, enum stack_reach reach,
+                                       bool with_kernel_stacks, struct rings **copies);
+
+/* `kernel` must outlive them. */
+struct error *stack_programs_open(struct kernel *kernel, uint64_t least_sample_gap,
+                                  struct stack_programs **out);
 void stack_programs_free(struct stack_programs *programs);
 DEFINE_AUTO(stack_programs)
 

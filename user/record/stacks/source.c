@@ -93,8 +93,7 @@ static struct error *set_up(struct stacks *stacks, struct kernel *kernel)
         if (error)
             warn_user(options->warnings, "the kernel's stacks are left out: %s", error->message);
     }
-    TRY(stack_programs_open(kernel, stacks->tree.kallsyms != NULL,
-                            target->kind == TARGET_PROCESSES ? period * 3 / 4 : 0,
+    TRY(stack_programs_open(kernel, target->kind == TARGET_PROCESSES ? period * 3 / 4 : 0,
                             &stacks->programs));
     stacks->spaces.kernel = kernel;
     stacks->spaces.events = perf_events_new(stack_programs_sampler(stacks->programs), period);

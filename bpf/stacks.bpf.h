@@ -1,8 +1,10 @@
 /*
  * Stacks: of samples, of threads that block and of threads that wake others. A stack is copied for
  * the recorder to unwind, unless a recipe from an earlier copy shows it to be the same again.
- * The two scheduler programs run just before those of sched.bpf.c, and leave them a ticket.
+ * This is a part of sched.bpf.c, since a second program on a tracepoint costs as much as a recipe.
  */
+#pragma once
+
 #include "stacks_copy.bpf.h"
 
 #define NS_PER_MS 1000000ULL
@@ -15,9 +17,10 @@
 #define CPU_SAVINGS_NS (400 * NS_PER_MS)
 #define NUDGE_REST_NS (5 * NS_PER_MS)
 
+const volatile bool with_stacks;
 const volatile __u32 sleepers_lane;
 /* Not 0 where a thread may have two timers: a sample this soon after its last is the other's. */
-const volatile __u64 least_sample_gap;
+__u64 least_sample_gap;
 
 __u64 stacks_skipped;
 /* A thread has blocked without giving its stack. The recorder clears it, and runs take_sleepers. */
@@ -147,8 +150,9 @@ static __always_inline __u32 copy_if_affordable(struct task_struct *task,
     return ticket;
 }
 
-static __always_inline __u32 take_stack(void *context, struct task_struct *task,
-                                        struct thread_state *state)
+/* The ticket for the stack of `task`, which is the current one; or 0. */
+static __noinline __u32 take_stack(void *context, struct task_struct *task,
+                                   struct thread_state *state)
 {
     struct pt_regs *regs = user_registers(task);
     struct order order = {
@@ -180,35 +184,15 @@ static __always_inline __u32 take_stack(void *context, struct task_struct *task,
     return copy_if_affordable(task, state, lane, &order);
 }
 
-SEC("tp_btf/sched_switch")
-int BPF_PROG(stack_at_switch, bool preempt, struct task_struct *prev)
+/* For the current task, as it blocks. */
+static __always_inline void take_wait_stack(void *context, struct task_struct *task,
+                                            struct thread_state *state)
 {
-    if (preempt || !prev->__state || (prev->__state & RAW_TASK_DEAD))
-        return 0;
-
-    struct thread_state *state = member_state(prev);
-
-    if (!state)
-        return 0;
-    state->wait_ticket = take_stack(ctx, prev, state);
+    if (!with_stacks || !task->__state || (task->__state & RAW_TASK_DEAD))
+        return;
+    state->wait_ticket = take_stack(context, task, state);
     if (!state->wait_ticket && !has_sleepers)
         has_sleepers = true;
-    return 0;
-}
-
-SEC("tp_btf/sched_waking")
-int BPF_PROG(stack_at_waking, struct task_struct *task)
-{
-    struct cpu_state *cpu = cpu_state_of(bpf_get_smp_processor_id());
-
-    if (!cpu || cpu->irq || cpu->in_timer || cpu->softirq || cpu->in_ipi || !target_id(task))
-        return 0;
-
-    struct task_struct *current = bpf_get_current_task_btf();
-    struct thread_state *state = member_state(current);
-
-    cpu->waker_ticket = state ? take_stack(ctx, current, state) : 0;
-    return 0;
 }
 
 static __always_inline bool is_after_trap(struct task_struct *task)
