@@ -208,6 +208,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
         read_wait(prev, &record.wait);
         check_code(prev, out);
         out->on_cpu = false;
+        out->left_cpu = record.header.time;
         out->runtime = prev->se.sum_exec_runtime;
         set_queue(out, record.wait.state ? 0 : record.header.cpu + 1);
         if ((record.wait.state & RAW_TASK_DEAD) && !BPF_CORE_READ(prev, signal, live.counter))
@@ -278,7 +279,7 @@ int BPF_PROG(on_waking, struct task_struct *task)
         }
         record.waker = waker->id;
 
-        __u32 ticket = with_stacks ? take_stack(ctx, current, waker) : 0;
+        __u32 ticket = take_waker_stack(ctx, current, waker, state, record.header.time);
 
         if (ticket) {
             struct raw_stack_wake longer = {record, ticket};

@@ -18,6 +18,7 @@ struct thread_state {
     __u64 affinity;   /* a digest of the last affinity that was sent */
     __u64 cgroups;    /* the css_set that membership was last decided for */
     __u64 runtime;    /* the kernel's count of its CPU time when it last left a CPU */
+    __u64 left_cpu;   /* when that was */
     __u32 code_pages; /* how many its process had when we last looked */
     __u8 on_cpu;
     __u8 awaits_exec; /* our child: it joins the target when it execs */

@@ -16,6 +16,9 @@
 #define THREAD_SAVINGS_NS (40 * NS_PER_MS)
 #define CPU_SAVINGS_NS (400 * NS_PER_MS)
 #define NUDGE_REST_NS (5 * NS_PER_MS)
+/* Of the waits shorter than this, one in so many gets its waker's stack. */
+#define BRIEF_WAIT_NS 5000
+#define BRIEF_WAIT_ODDS 16
 
 const volatile bool with_stacks;
 const volatile __u32 sleepers_lane;
@@ -133,7 +136,9 @@ static __always_inline __u32 copy_if_affordable(struct task_struct *task,
 {
     __u64 now = order->header.time;
 
-    if (state->stacks_spent > now + THREAD_SAVINGS_NS || lane->spent > now + CPU_SAVINGS_NS) {
+    /* Half of the ring is kept for samples, which can't be taken later as a long wait's can. */
+    if (state->stacks_spent > now + THREAD_SAVINGS_NS || lane->spent > now + CPU_SAVINGS_NS ||
+        copies_fill(2)) {
         __sync_fetch_and_add(&stacks_skipped, 1);
         return 0;
     }
@@ -193,6 +198,17 @@ static __always_inline void take_wait_stack(void *context, struct task_struct *t
     state->wait_ticket = take_stack(context, task, state);
     if (!state->wait_ticket && !has_sleepers)
         has_sleepers = true;
+}
+
+/* For the current task, as it wakes `sleeper`. Returns the ticket, or 0. */
+static __always_inline __u32 take_waker_stack(void *context, struct task_struct *task,
+                                              struct thread_state *state,
+                                              const struct thread_state *sleeper, __u64 now)
+{
+    if (!with_stacks ||
+        (now - sleeper->left_cpu < BRIEF_WAIT_NS && bpf_get_prandom_u32() % BRIEF_WAIT_ODDS))
+        return 0;
+    return take_stack(context, task, state);
 }
 
 static __always_inline bool is_after_trap(struct task_struct *task)

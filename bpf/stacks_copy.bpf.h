@@ -105,8 +105,14 @@ static __always_inline __u64 stack_top(struct task_struct *task, struct pt_regs 
 static __always_inline void copy_page(struct order *order, __u32 index, struct task_struct *other,
                                       bool from_other)
 {
-    struct raw_stack_page *page = bpf_ringbuf_reserve(&copies, sizeof(*page), 0);
     void *from = as_pointer(order->bottom + (__u64)index * RAW_PAGE);
+    __u64 word;
+
+    /* A discarded page would take up its room all the same, and large frames are mostly holes. */
+    if (!from_other && bpf_probe_read_user(&word, sizeof(word), from))
+        return;
+
+    struct raw_stack_page *page = bpf_ringbuf_reserve(&copies, sizeof(*page), 0);
 
     if (!page) {
         order->lacked_room = true;

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 from harness import PHASESCOPE, Trace, need, phasescope, run, wait_until, workload
-from stacks import folded, functions, share
+from stacks import folded, functions, share, waits
 
 pytestmark = pytest.mark.bpf
 
@@ -59,7 +59,7 @@ import "time"
 func leaf(n int) int { s := 0; for i := 0; i < n; i++ { s += i * i }; return s }
 //go:noinline
 func middle() { for t := time.Now(); time.Since(t) < 400*time.Millisecond; { leaf(1000000) } }
-func main() { middle() }
+func main() { middle(); time.Sleep(100 * time.Millisecond) }
 """
 
 
@@ -161,9 +161,33 @@ def test_go_is_unwound_by_frame_pointers(record, tmp_path):
     need("go")
     (tmp_path / "main.go").write_text(GO)
     run("go", "build", "-ldflags=-s -w", "-o", "program", "main.go")
-    samples = folded(record("--", "./program"))
+    trace = record("--", "./program")
+    samples = folded(trace)
+    hottest = max(functions(trace).values(), key=lambda row: row["self_count"])
+    assert hottest["name"] == "main.leaf"
     assert share(samples, "runtime.main", "main.main", "main.middle", "main.leaf") > 0.8
     assert share(samples, "[truncated]") < 0.1
+
+
+RUST = """
+fn main() {
+    let lock = std::sync::Arc::new(std::sync::Mutex::new(0));
+    let held = lock.lock().unwrap();
+    let theirs = lock.clone();
+    let thread = std::thread::spawn(move || *theirs.lock().unwrap() += 1);
+    std::thread::sleep(std::time::Duration::from_millis(200));
+    drop(held);
+    thread.join().unwrap();
+}
+"""
+
+
+def test_rust_without_dwarf_is_not_blamed_on_its_backtrace_marker(record, tmp_path):
+    need("rustc")
+    (tmp_path / "main.rs").write_text(RUST)
+    run("rustc", "-O", "main.rs")
+    names = [wait["name"] for wait in waits(record("--", "./main"))]
+    assert "main::main" in names and not any("short_backtrace" in name for name in names)
 
 
 def test_a_killed_recorder_leaves_names(spawn):

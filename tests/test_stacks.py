@@ -120,11 +120,18 @@ def test_probes_leave_no_trace_in_stacks(record, private_copy, returns):
 @bpf
 @pytest.mark.root
 def test_kernel_stacks(record):
-    stacks = folded(record("--kernel-stacks", "--", workload("callers"), "lock"), "--off-cpu")
+    trace = record("--kernel-stacks", "--", workload("callers"), "lock")
+    stacks = folded(trace, "--off-cpu")
     stack = next(stack for stack in stacks if stack[-1] == "[futex: pool+40]")
     kernel = [frame.removesuffix("_[k]") for frame in stack[:-1]]
     assert "do_syscall_64" in kernel and "schedule" in kernel[-1]
     assert not any("bpf" in frame for frame in kernel)
+    tree = trace.json("hotspots", "--off-cpu", "--top-down")["groups"][0]["tree"]
+    rows = {node["name"]: node for node in tree}
+    assert rows["do_syscall_64"]["kernel"] and not rows["contender"]["kernel"]
+    assert [wait["name"] for wait in waits(trace) if wait["variable"] == "pool+40"] == ["take_lock"]
+    graph = phasescope("export", trace, "-f", "flamegraph", "--off-cpu", "-o", "-").stdout
+    assert "do_syscall_64" in graph
 
 
 @bpf
@@ -172,6 +179,35 @@ def test_dropped_stacks_are_counted_and_are_no_gap(spawn):
     assert Trace("t").summary()["lost_events"] == 0
     samples = folded(Trace("t"))
     assert share(samples, "main", "descend") > 0 and share(samples, "[truncated]") > 0.5
+
+
+ROOMY = """
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+void nap(void) { usleep(1); }
+void burn(void) { for (clock_t end = clock() + 150000; clock() < end;) ; }
+void sparse(void) { volatile char room[900000]; burn(); }
+void dense(void) { char room[900000]; memset(room, 1, sizeof(room)); nap(); nap(); nap(); }
+int main(void) {
+    for (int i = 0; i < 6; i++)
+        if (!fork()) { dense(); _exit(0); }
+    sparse();
+}
+"""
+
+
+@bpf
+def test_deep_waits_and_untouched_pages_leave_room_for_samples(spawn, compile_program):
+    program = compile_program(ROOMY, "-O0", "-fno-stack-clash-protection")
+    script = f"echo ready; read x; {program} | cat; echo done"
+    recorder = spawn(PHASESCOPE, "record", "-o", "t", "--", "sh", "-c", script)
+    recorder.send_signal(signal.SIGSTOP)
+    recorder.send()
+    recorder.wait_for("done")
+    recorder.send_signal(signal.SIGCONT)
+    assert "found no room" not in recorder.communicate()[1]
+    assert share(folded(Trace("t")), "main", "sparse", "burn") > 0.5
 
 
 @bpf

@@ -131,7 +131,9 @@ struct call_tree *top_down_tree(const struct profile *profile, const struct prof
         uint32_t node = 0;
 
         profile_frames(profile, entry, &frames);
-        drop_wait_plumbing(entry, &frames);
+        /* The kernel's frames are there only because the user asked for them. */
+        if (!(vec_last(&frames)->flags & FRAME_KERNEL))
+            drop_wait_plumbing(entry, &frames);
         vec_each (frame, &frames)
             node = call_tree_call(tree, node, frame);
         if (entry->key.activity == OFF_CPU)

@@ -30,7 +30,10 @@ typedef VEC(struct wait_site) wait_site_vec;
 /* For a group of waits: the longest first. The caller frees it. */
 wait_site_vec wait_sites(const struct profile *profile, const struct profile_group *group);
 
-/* From the threads' starts inwards. A wait ends with the call that waited, and its reason. */
+/*
+ * From the threads' starts inwards. A wait ends with the call that waited, or with the kernel's
+ * frames if it has them, and then its reason.
+ */
 struct call_tree *top_down_tree(const struct profile *profile, const struct profile_group *group);
 
 /*

@@ -18,13 +18,32 @@ struct cfi {
     go_function_vec go;
 };
 
+/*
+ * libdw uses the index only if its section comes before the table's. Otherwise it reads every entry
+ * on the way to the one that it seeks, which holds up the draining of the rings.
+ */
+static void put_index_first(const struct image *image)
+{
+    GElf_Shdr index_header;
+    GElf_Shdr table_header;
+    Elf_Scn *index = image_section(image, ".eh_frame_hdr", &index_header);
+    Elf_Scn *table = image_section(image, ".eh_frame", &table_header);
+
+    if (index && table && elf_ndxscn(index) > elf_ndxscn(table)) {
+        gelf_update_shdr(index, &table_header);
+        gelf_update_shdr(table, &index_header);
+    }
+}
+
 struct cfi *cfi_new(struct object *object)
 {
     struct cfi *cfi = xcalloc(1, sizeof(*cfi));
 
     cfi->object = object;
-    if (image_open(&cfi->image, fcntl(object->info.fd, F_DUPFD_CLOEXEC, 0)))
+    if (image_open(&cfi->image, fcntl(object->info.fd, F_DUPFD_CLOEXEC, 0))) {
+        put_index_first(&cfi->image);
         cfi->table = dwarf_getcfi_elf(cfi->image.elf);
+    }
     if (object->info.go) {
         go_functions(object, &cfi->go);
         vec_sort_by_address(&cfi->go);

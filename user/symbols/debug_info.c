@@ -77,6 +77,23 @@ static void add_ranges(struct object *object, struct debug_info *info, Dwarf_Die
             vec_push(&info->ranges, {start, end - start, info->units.len});
 }
 
+/* libdw unpacks every section that it finds, and those about variables and macros are large. */
+static void hide_unused_sections(const struct image *image)
+{
+    static const char *const names[] = {".debug_loclists", ".debug_loc", ".debug_macro",
+                                        ".debug_pubnames", ".debug_pubtypes"};
+
+    for (size_t i = 0; i < ARRAY_LEN(names); i++) {
+        GElf_Shdr header;
+        Elf_Scn *section = image_section(image, names[i], &header);
+
+        if (section) {
+            header.sh_type = SHT_NOBITS;
+            gelf_update_shdr(section, &header);
+        }
+    }
+}
+
 static void build_debug_info(struct object *object, void *part)
 {
     struct debug_info *info = part;
@@ -85,6 +102,8 @@ static void build_debug_info(struct object *object, void *part)
     const struct image *image = find_dwarf(object, &header, &packed);
     size_t header_size;
 
+    if (image)
+        hide_unused_sections(image);
     info->dwarf = image ? dwarf_begin_elf(image->elf, DWARF_C_READ, NULL) : NULL;
     if (!info->dwarf || !attach_shared(object, image, info))
         return;
