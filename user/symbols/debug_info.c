@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
+#include <libdeflate.h>
 #include <libgen.h>
 
 #include "base/buffer.h"
@@ -94,6 +95,55 @@ static void hide_unused_sections(const struct image *image)
     }
 }
 
+/* Over twice as fast as the zlib that libdw would use. What fails here is left to that. */
+static void unpack_section(struct object *object, const struct image *image, const char *name)
+{
+    enum {
+        BEST_RATIO = 1032 /* that the format allows */
+    };
+    GElf_Shdr header;
+    GElf_Chdr packing;
+    Elf_Scn *section = image_section(image, name, &header);
+
+    if (!section || !(header.sh_flags & SHF_COMPRESSED) || !gelf_getchdr(section, &packing) ||
+        packing.ch_type != ELFCOMPRESS_ZLIB || packing.ch_size / BEST_RATIO > header.sh_size)
+        return;
+
+    struct cursor packed = image_bytes(image, header.sh_offset + sizeof(Elf64_Chdr),
+                                       header.sh_size - sizeof(Elf64_Chdr));
+    Elf_Data *views[] = {elf_rawdata(section, NULL), elf_getdata(section, NULL)};
+    struct libdeflate_decompressor *unpacker = libdeflate_alloc_decompressor();
+    void *bytes = malloc(packing.ch_size);
+    bool unpacked = views[0] && views[1] && unpacker && bytes && packed.start &&
+                    libdeflate_zlib_decompress(unpacker, packed.start, cursor_left(&packed), bytes,
+                                               packing.ch_size, NULL) == LIBDEFLATE_SUCCESS;
+
+    libdeflate_free_decompressor(unpacker);
+    if (!unpacked) {
+        free(bytes);
+        return;
+    }
+    object_own(object, bytes);
+    for (size_t i = 0; i < ARRAY_LEN(views); i++) {
+        views[i]->d_buf = bytes;
+        views[i]->d_size = packing.ch_size;
+        views[i]->d_type = ELF_T_BYTE;
+    }
+    header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+    gelf_update_shdr(section, &header);
+}
+
+static Dwarf *open_dwarf(struct object *object, const struct image *image)
+{
+    static const char *const large[] = {".debug_info", ".debug_abbrev", ".debug_line",
+                                        ".debug_str",  ".debug_ranges", ".debug_rnglists"};
+
+    hide_unused_sections(image);
+    for (size_t i = 0; i < ARRAY_LEN(large); i++)
+        unpack_section(object, image, large[i]);
+    return dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+}
+
 static void build_debug_info(struct object *object, void *part)
 {
     struct debug_info *info = part;
@@ -102,9 +152,7 @@ static void build_debug_info(struct object *object, void *part)
     const struct image *image = find_dwarf(object, &header, &packed);
     size_t header_size;
 
-    if (image)
-        hide_unused_sections(image);
-    info->dwarf = image ? dwarf_begin_elf(image->elf, DWARF_C_READ, NULL) : NULL;
+    info->dwarf = image ? open_dwarf(object, image) : NULL;
     if (!info->dwarf || !attach_shared(object, image, info))
         return;
     for (Dwarf_Off at = 0, next;
