@@ -1,0 +1,234 @@
+#include "record/probes/attacher.h"
+
+#include <inttypes.h>
+
+#include "probes.skel.h"
+#include "probes_raw.h"
+#include "record/features.h"
+#include "record/kernel.h"
+#include "record/probes/landmarks.h"
+#include "record/probes/scope.h"
+
+enum {
+    OPTIONAL_SITES = 4096,
+    OPTIONAL_PERF_EVENTS = 24,
+    SLOW_PERF_EVENTS = 30,
+    PERF_DETACHES_A_SECOND = 10,
+};
+
+struct error *attacher_load(struct attacher *attacher, struct kernel *kernel, bool by_pid)
+{
+    attacher->bpf = probes_bpf__open();
+    if (!attacher->bpf)
+        return features_explain_failure(errno, "opening the probes' BPF programs");
+    attacher->mechanism = uprobes_mechanism(by_pid);
+    uprobes_prepare(attacher->bpf->progs.at_site, attacher->mechanism);
+    uprobes_prepare(attacher->bpf->progs.at_return, attacher->mechanism);
+    bpf_program__set_autoload(attacher->bpf->progs.at_return, attacher->returns != RETURNS_SITES);
+    TRY(kernel_share_maps(kernel, attacher->bpf->obj));
+
+    int code = -probes_bpf__load(attacher->bpf);
+
+    if (code)
+        return features_explain_failure(code, "loading the probes' BPF programs");
+    kernel_watch_misses(kernel, attacher->bpf->obj);
+    return NULL;
+}
+
+void attacher_free(struct attacher *attacher)
+{
+    uprobes_detach(&attacher->links);
+    probes_bpf__destroy(attacher->bpf);
+    vec_each (set, &attacher->sets)
+        site_set_free(*set);
+    vec_free(&attacher->sets);
+    vec_free(&attacher->sites);
+}
+
+const struct site *attacher_site(const struct attacher *attacher, size_t number)
+{
+    const struct site_place *place = &attacher->sites.items[number];
+
+    return &place->set->sites.items[place->index];
+}
+
+static void report_refusal(struct attacher *attacher, const struct uprobe *probe)
+{
+    const struct site *site =
+        attacher_site(attacher, (union site_cookie){.bits = probe->cookie}.site);
+    const struct probed_function *function = site->function;
+
+    if (!function && site->body)
+        function = map_get(&site->set->file->by_address, site->body->address);
+    if (!function)
+        return;
+
+    AUTO_FREE char *reason = xasprintf("the kernel refused a probe on %s, at %#" PRIx64 ": %s",
+                                       function->name, site->address, strerror(probe->refusal));
+
+    warn_user(attacher->plan->warnings, "%s", reason);
+    vec_each (phase, &function->phases)
+        plan_doubt(attacher->plan, *phase, "%s", reason);
+}
+
+/* The probes of one set. Entries come last, so that no call is seen to begin and not to end. */
+struct placement {
+    const char *path;
+    uprobe_vec returns, sites;
+    bool per_process;
+};
+
+typedef VEC(struct placement) placement_vec;
+
+static void placements_free(placement_vec *placements)
+{
+    vec_each (placement, placements) {
+        vec_free(&placement->returns);
+        vec_free(&placement->sites);
+    }
+    vec_free(placements);
+}
+
+static void place(struct attacher *attacher, const struct site *site, struct placement *placement)
+{
+    struct uprobe probe = {.cookie = site_cookie(site, (uint32_t)attacher->sites.len)};
+
+    if (!object_offset_of(site->set->file->object, site->address, &probe.offset))
+        return;
+    vec_push(&attacher->sites, {site->set, (size_t)(site - site->set->sites.items)});
+    vec_push(&placement->sites, probe);
+    if (site->uretprobe)
+        vec_push(&placement->returns, probe);
+}
+
+static void add_set(struct attacher *attacher, struct probed_file *file, enum audience audience)
+{
+    const struct site_policy policy = {
+        .returns = audience == AUDIENCE_WIDE ? RETURNS_SITES : attacher->returns,
+        .optional_sites =
+            attacher->mechanism == UPROBES_MULTI ? OPTIONAL_SITES : OPTIONAL_PERF_EVENTS,
+    };
+    struct site_set *set = site_set_new(file, &policy);
+
+    /* A file without phases only refines times, which is not worth slowing other processes for. */
+    set->per_process = audience == AUDIENCE_NARROW || !file->functions.len;
+    set->audience = file->functions.len ? audience : AUDIENCE_ALL;
+    vec_push(&attacher->sets, set);
+    if (!set->per_process)
+        scope_mention_bystanders(attacher->plan->options, file->object, attacher->plan->warnings);
+}
+
+/* Takes the set's sites that have not been placed yet. */
+static struct placement lay_out(struct attacher *attacher, struct site_set *set)
+{
+    struct placement placement = {
+        .path = object_info(set->file->object)->fd_path,
+        .per_process = set->per_process,
+    };
+
+    for (int entries = 0; entries < 2; entries++)
+        for (size_t i = set->placed; i < set->sites.len; i++)
+            if (!!(set->sites.items[i].roles & SITE_ENTRY) == entries)
+                place(attacher, &set->sites.items[i], &placement);
+    set->placed = set->sites.len;
+    return placement;
+}
+
+static struct error *attach_to(struct attacher *attacher, struct placement *placement, uint32_t pid)
+{
+    struct uprobe_request request = {attacher->bpf->progs.at_return, placement->path, (pid_t)pid,
+                                     true};
+
+    TRY(uprobes_attach(&attacher->links, &request, &placement->returns));
+    request.program = attacher->bpf->progs.at_site;
+    request.on_return = false;
+    return uprobes_attach(&attacher->links, &request, &placement->sites);
+}
+
+static struct error *attach_placement(struct attacher *attacher, struct placement *placement)
+{
+    if (!placement->per_process)
+        TRY(attach_to(attacher, placement, 0));
+    for (size_t i = 0; placement->per_process && i < attacher->target->pids.len; i++)
+        TRY(attach_to(attacher, placement, attacher->target->pids.items[i]));
+    vec_each (probe, &placement->sites) {
+        if (probe->refusal)
+            report_refusal(attacher, probe);
+    }
+    return NULL;
+}
+
+static struct error *check_room(const struct attacher *attacher, const placement_vec *placements)
+{
+    size_t count = 0;
+
+    vec_each (placement, placements)
+        count += (placement->sites.len + placement->returns.len) *
+                 (placement->per_process ? attacher->target->pids.len : 1);
+    if (attacher->sites.len > 1U << COOKIE_SITE_BITS)
+        return error_new("this needs %zu probes, and the limit is %u; match fewer functions",
+                         attacher->sites.len, 1U << COOKIE_SITE_BITS);
+    TRY(uprobes_check_room(&attacher->links, attacher->mechanism, count));
+    if (attacher->mechanism == UPROBES_PERF_EVENTS && count >= SLOW_PERF_EVENTS)
+        warn_user(attacher->plan->warnings,
+                  "without uprobe_multi, these %zu probes will take about %zu s to detach", count,
+                  count / PERF_DETACHES_A_SECOND);
+    return NULL;
+}
+
+static struct error *attach_sets(struct attacher *attacher, size_t first)
+{
+    __attribute__((cleanup(placements_free))) placement_vec placements = {0};
+
+    for (size_t i = first; i < attacher->sets.len; i++)
+        vec_push(&placements, lay_out(attacher, attacher->sets.items[i]));
+    TRY(check_room(attacher, &placements));
+    vec_each (placement, &placements)
+        TRY(attach_placement(attacher, placement));
+    return NULL;
+}
+
+struct error *attacher_add_files(struct attacher *attacher, size_t first, enum audience audience)
+{
+    const struct plan *plan = attacher->plan;
+    size_t first_set = attacher->sets.len;
+    bool has_go = false;
+
+    if (attacher->withdrawn)
+        return NULL;
+    for (size_t i = first; i < plan->files.len; i++) {
+        /* The program calls a library's functions, and catches their exceptions. */
+        bool has_landmarks = i == 0 && attacher->target->pids.len && audience != AUDIENCE_WIDE;
+
+        if (plan->files.items[i]->functions.len || has_landmarks)
+            add_set(attacher, plan->files.items[i], audience);
+    }
+    for (size_t i = first_set; i < attacher->sets.len; i++) {
+        for (size_t callees = first_set; callees < attacher->sets.len; callees++)
+            site_set_add_arrivals(attacher->sets.items[i], attacher->sets.items[callees]);
+        has_go |= object_info(attacher->sets.items[i]->file->object)->go;
+    }
+    /*
+     * Finding landmarks takes most of the time, and a target that runs already doesn't wait. Go's
+     * can't come later: calls are paired by them.
+     */
+    if (attacher->target_runs && !has_go)
+        TRY(attach_sets(attacher, first_set));
+    for (size_t i = first_set; i < attacher->sets.len; i++)
+        landmarks_add(attacher->sets.items[i]);
+    return attach_sets(attacher, first_set);
+}
+
+char *attacher_withdraw_if_overwritten(struct attacher *attacher)
+{
+    for (size_t i = 0; i < attacher->sets.len && !attacher->withdrawn; i++) {
+        char *reason = scope_overwritten(attacher->sets.items[i]->file->object);
+
+        if (reason) {
+            attacher->withdrawn = true;
+            uprobes_detach(&attacher->links);
+            return reason;
+        }
+    }
+    return NULL;
+}

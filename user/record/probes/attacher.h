@@ -1,0 +1,41 @@
+/* Turns the files of a plan into sites, and puts a uprobe on each. */
+#pragma once
+
+#include "record/probes/sites.h"
+#include "record/probes/uprobes.h"
+
+struct kernel;
+
+/* A set's sites move as it grows. */
+struct site_place {
+    const struct site_set *set;
+    size_t index;
+};
+
+/* Set the first three, which are borrowed, and zero the rest. */
+struct attacher {
+    const struct target *target;
+    struct plan *plan;
+    enum probe_returns returns;
+
+    bool target_runs; /* so a probe that comes late misses calls */
+    bool withdrawn;
+    struct probes_bpf *bpf;
+    enum uprobe_mechanism mechanism;
+    struct uprobe_links links;
+    VEC(struct site_set *) sets;
+    VEC(struct site_place) sites; /* by the number in the cookie */
+};
+
+/* Loads the BPF programs. `by_pid` says that probes will be limited to processes. */
+struct error *attacher_load(struct attacher *attacher, struct kernel *kernel, bool by_pid);
+void attacher_free(struct attacher *attacher);
+
+/* Places the probes of the plan's files from number `first` on. */
+struct error *attacher_add_files(struct attacher *attacher, size_t first, enum audience audience);
+
+/* `number` is below sites.len. The site is valid until files are added. */
+const struct site *attacher_site(const struct attacher *attacher, size_t number);
+
+/* Once a file is overwritten, removes all probes for good, and returns why. The caller frees it. */
+char *attacher_withdraw_if_overwritten(struct attacher *attacher);
