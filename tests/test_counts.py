@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import PHASESCOPE, Trace, need, run, wait_until
-from probing import Attached, column, counts, trace_unharmed
+from probing import Attached, column, counts, stretches, trace_unharmed
 
 pytestmark = pytest.mark.bpf
 
@@ -71,13 +71,27 @@ def test_probes_leave_a_file_that_is_overwritten(spawn, steps):
     assert "overwritten" in Trace("t").phase("step")["inexact_reason"]
 
 
-def test_rustc(record, tmp_path):
+@pytest.fixture
+def driver():
+    """rustc's library. Others share it: probe a copy, or only in one process."""
     need("rustc")
     sysroot = Path(run("rustc", "--print", "sysroot").stdout.strip())
     drivers = list(sysroot.glob("lib/librustc_driver-*.so"))
     if not drivers or run(PHASESCOPE, "functions", drivers[0], PARSE, status=None).returncode:
         pytest.skip("this rustc has no symbols for its passes")
-    shutil.copy(drivers[0], tmp_path)
+    return drivers[0]
+
+
+def test_rustc_through_its_proxy(record, driver):
+    Path("main.rs").write_text("fn main() {}")
+    flags = ("--probe-scope=process", "--in", driver)
+    trace = trace_unharmed(record, f"{PARSE} {ANALYSIS} {LINK}", ("rustc", "main.rs"), *flags)
+    assert [row["phase"] for row in stretches(trace)] == [PARSE, ANALYSIS, LINK]
+
+
+def test_rustc(record, driver, tmp_path):
+    sysroot = driver.parents[1]
+    shutil.copy(driver, tmp_path)
     env = {"LD_LIBRARY_PATH": f"{tmp_path}:{sysroot}/lib"}
     rustc = (shutil.copy(sysroot / "bin/rustc", tmp_path), "--sysroot", sysroot, "main.rs")
     for body, links, ending in (("", 1, "returned"), ('let _: u8 = "";', 0, "unwound")):
@@ -85,7 +99,7 @@ def test_rustc(record, tmp_path):
         trace = trace_unharmed(record, f"{PARSE} {ANALYSIS} {LINK}", rustc, env=env)
         assert counts(trace) == {PARSE: 1, ANALYSIS: 1, LINK: links}
         assert column(trace, ANALYSIS, "ending") == [ending]
-    (tmp_path / drivers[0].name).unlink()
+    (tmp_path / driver.name).unlink()
 
 
 def test_clang(record, private_copy):

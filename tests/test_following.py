@@ -87,6 +87,7 @@ def test_defer_follows_exec(record, program, script):
     trace = record("--defer", *PHASE, "--", "sh", "-c", script, program, status=3)
     assert trace.result.stdout == "12\n"
     assert_late(trace, program)
+    assert f"{program} was probed only after" in trace.result.stderr
 
 
 def test_defer_follows_dlopen_in_a_running_process(spawn, compile_program, plugin, tmp_path):

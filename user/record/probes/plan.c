@@ -248,14 +248,15 @@ bool plan_add_object(struct plan *plan, struct object *object)
         return false;
     }
 
-    const char *path = object_info(file->object)->path;
+    AUTO_FREE char *path = text_printable(object_info(file->object)->path);
+    AUTO_FREE char *reason = xasprintf(
+        "%s was probed only after it was loaded; name it with --in to count its first calls", path);
 
+    /* A phase shows only one reason, and a short run may have no calls at all without this cure. */
+    warn_user(plan->warnings, "%s", reason);
     vec_each (function, &file->functions)
         vec_each (phase, &(*function)->phases)
-            plan_doubt(plan, *phase,
-                       "%s was probed only after it was loaded; name it with --in to count its "
-                       "first calls",
-                       path);
+            plan_doubt(plan, *phase, "%s", reason);
     return true;
 }
 
