@@ -20,8 +20,9 @@ itt-stub:
 		scripts/as-user micromamba create -q -y -p $(abspath $(BUILD))/ittapi -c conda-forge \
 		ittapi-static || true
 
+# The stub keeps the date of its package, so only its folder shows that it has just arrived.
 ITT_STUB := $(wildcard $(BUILD)/ittapi/lib/libittnotify.a)
-$(BUILD)/workloads/itt_tasks: tests/workloads/itt_tasks.c $(ITT_STUB)
+$(BUILD)/workloads/itt_tasks: tests/workloads/itt_tasks.c $(dir $(ITT_STUB))
 	@mkdir -p $(@D)
 	$(call step,CC,$<) $(CC) $(WORKLOAD_COMPILE) -isystem $(BUILD)/ittapi/include -o $@ $< \
 		$(ITT_STUB) -ldl
