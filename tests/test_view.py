@@ -1,6 +1,7 @@
 """`view`, and its page in a browser."""
 
 import os
+import re
 import stat
 import xml.etree.ElementTree as ElementTree
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 from harness import ROOT, Trace, phasescope, wait_until, workload
 
 SAMPLE = Trace(ROOT / "docs/sample.pscope")
+CTRL = 2
 
 
 class Page:
@@ -170,6 +172,51 @@ def test_zoom_pan_and_fit(page):
     page.push("#fit")
     assert page.state("view") == whole
 
+    on_rows = page.point("c0", whole[1] / 2)
+    page.browser.mouse("mouseWheel", on_rows, deltaX=0, deltaY=-20, modifiers=CTRL)
+    wait_until(lambda: page.state("view") != whole)
+    page.press("0")
+    page.push("#zoom-in")
+    assert page.state("view") == pytest.approx([whole[1] / 4, whole[1] * 3 / 4], abs=1)
+    page.push("#zoom-out")
+    load = page.get("[...phasescope.rowIndex.get(arguments[0]).row.series.edges]", page.row("load"))
+    for kind in "mousePressed", "mouseReleased":
+        page.browser.mouse(kind, page.point(page.row("load"), sum(load) / 2), button="left",
+                           clickCount=2)
+    start, end = page.state("view")
+    assert start < load[0] < load[1] < end < 1.2 * load[1]
+
+
+def test_the_graph_the_legend_the_ticks_and_the_counters(page):
+    assert page.text("#legend span").startswith("running cpu_wait lock imbalance serial queued")
+    drawn = page.drawn_texts()
+    assert drawn.count("imbalance") == 2, "in the graph, and in the legend"
+    assert {"CPU", "Memory", "Critical path", "worker-8"} <= set(drawn)
+    serial = SAMPLE.json("explain")["findings"][0]
+    middle = (serial["worst_start_ns"] + serial["worst_end_ns"]) * 0.6
+    page.browser.hover(page.point("", middle))
+    assert page.text("#tooltip dl > *") == "running 1.00 CPUs serial 7.00 CPUs"
+    page.browser.hover(page.point(page.row("Memory"), middle))
+    assert re.fullmatch(r"Memory: [\d.]+ [kM]B", page.text("#tooltip"))
+
+    def ticks():
+        return [mark for mark in page.drawing().findall("{*}rect[@width='1'][@fill='#1c2330']")
+                if mark.get("fill-opacity")]
+
+    assert not ticks()
+    page.press("3")
+    assert len(ticks()) > 20
+
+
+def test_the_panel_resizes_and_the_rows_scroll(page):
+    bar = page.browser.bounds("#selection")
+    page.drag(bar, {**bar, "y": bar["y"] - 400})
+    assert page.browser.bounds("#selection")["y"] == pytest.approx(bar["y"] - 400, abs=3)
+    assert "Counters" not in page.drawn_texts()
+    page.browser.mouse("mouseWheel", page.point("c0", 1e8), deltaX=0, deltaY=2000)
+    wait_until(lambda: "Counters" in page.drawn_texts())
+    assert "Activity" in page.drawn_texts()
+
 
 def test_a_finding_leads_to_its_worst_moment(page):
     findings = SAMPLE.json("explain")["findings"]
@@ -195,9 +242,10 @@ def test_a_phase_has_helpers_an_account_flames_and_durations(page):
     assert page.text("#panel dd").startswith("1 ")
     page.push(".histogram button:enabled")
     assert page.text("#spoken") == "checksum"
-    page.press("Escape")
-    page.tab("Flame graph")
-    assert "generate_text" in page.text()
+    page.press("Escape", "/", *"generate_t", "Enter")
+    assert page.text(".flames .match") == "generate_text"
+    page.push(".flames .match")
+    assert page.text(".flames button").startswith("generate_text")
     page.push("#panel .choices button", "Blocked")
     assert "index_documents" in page.text() and "generate_text" not in page.text()
 
@@ -277,10 +325,41 @@ def test_the_address_keeps_the_state(page):
     assert page.get("phasescope.state") == {**before, "view": pytest.approx(before["view"], abs=1)}
     assert page.get("document.querySelector('#panel input').value") == "Bookmark 1"
 
+    page.push("#panel input")
+    page.press("!", "Enter")
+    assert "Bookmark 1!" in page.drawn_texts()
+    page.push("#panel .link", "Remove")
+    assert page.state("bookmarks") == []
+
     page.get("location.hash = 'view=9-x&range=5-1&phase=99&finding=77&tab=constructor&row=%00"
              "&scroll=1e9&theme=__proto__&bookmarks=x&cursor=1.5'")
     wait_until(lambda: page.state("finding") == 77)
     assert page.figures() == expected_figures(SAMPLE)
+
+
+@pytest.mark.bpf
+def test_threads_are_grouped_by_process(browser, record):
+    command = '"$0" 10; sleep 0.01; true'
+    page = Page(browser, record("--no-stacks", "--", "sh", "-c", command, workload("pingpong")))
+    process = page.row("pingpong")
+    threads = page.get("phasescope.rowIndex.get(arguments[0]).row.children.map(row => row.aside)",
+                       process)
+    assert len(threads) >= 2 and {*threads, "0.01"} <= set(page.drawn_texts())
+    label = page.point(process, 0, x=60)
+    page.browser.hover(label)
+    assert "pingpong 10" in page.text("#tooltip")
+    page.browser.click(label)
+    assert not set(threads) & set(page.drawn_texts())
+    page.tab("Flame graph")
+    assert "The trace has no stacks" in page.text()
+
+
+def test_a_damaged_page_says_so(page):
+    damaged = Path("damaged.html")
+    damaged.write_text(page.path.read_text().replace('"text/plain">', '"text/plain">AAAA'))
+    page.browser.open(damaged)
+    wait_until(lambda: "damaged" in page.text("#loading"))
+    assert len(page.browser.complaints()) == 1
 
 
 HOSTILE = r"""

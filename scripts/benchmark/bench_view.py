@@ -12,7 +12,8 @@ from tools import check_whole, pingpong, play, record
 
 SWITCHES = 2_000_000
 
-# For each zoom from the whole run to 100 ns, the median of some redraws, each at a new place.
+# For each zoom from the whole run to 100 ns, the median of some redraws, each at a new place
+# and with both overlays.
 # Reading a pixel makes the browser finish the drawing.
 REDRAWS = """
 const { state, redraw, rowIndex } = phasescope;
@@ -23,7 +24,8 @@ for (let span = to; span > 100; span /= 4) {
   const times = [];
   for (let i = 0; i < 7; i++) {
     const start = from + ((to - span) * (i + 1)) / 8;
-    Object.assign(state, { view: [start, start + span], scroll: i * 9000 });
+    Object.assign(state, { view: [start, start + span], scroll: i * 9000,
+                           path: true, arrows: true });
     const before = performance.now();
     redraw();
     context.getImageData(0, 0, 1, 1);

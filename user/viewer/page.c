@@ -4,10 +4,11 @@
 
 /* Each after those that it imports. */
 #define MODULES(each)                                                                              \
-    each(format) each(dom) each(theme) each(painter) each(series) each(trace) each(state)          \
-        each(rows) each(words) each(draw_rows) each(draw) each(totals) each(actions) each(summary) \
-            each(flame) each(histogram) each(events) each(details) each(lists) each(findings)      \
-                each(search) each(input) each(main)
+    each(format) each(dom) each(theme) each(painter) each(columns) each(flame) each(histogram)     \
+        each(series) each(trace) each(state) each(rows) each(words) each(activity) each(labels)    \
+            each(draw_rows) each(draw) each(totals) each(actions) each(summary) each(stacks)       \
+                each(durations) each(events) each(details) each(lists) each(findings) each(search) \
+                    each(input) each(main)
 #define DECLARE(name) extern const char embedded_viewer_page_##name##_js[];
 #define LIST(name) embedded_viewer_page_##name##_js,
 

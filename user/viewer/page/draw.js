@@ -1,5 +1,6 @@
 /** Draws the whole timeline, for the screen and for saved pictures alike. */
-import { drawActivity, drawRow } from "./draw_rows.js";
+import { drawActivity } from "./activity.js";
+import { drawRow } from "./draw_rows.js";
 import { clamp, duration, instant, roundStep } from "./format.js";
 import { fitted, textWidth } from "./painter.js";
 import {
@@ -22,6 +23,7 @@ account.sum(head.from, head.to, wholeAccount);
 /** Inks and their names: the causes that this run has, and then the rows' own. */
 export const LEGEND = [
   ...CAUSES.filter((_, i) => wholeAccount[i]).map((cause) => [cause, cause]),
+  ["queued", "queued"],
   ["blocked", "blocked"],
   ...(threads.some((thread) => thread.foreign) ? [["foreign", "other process"]] : []),
 ];
@@ -59,13 +61,24 @@ function timeTicks({ from, to, pixels }) {
 
 /** @param {Scene} scene */
 function drawRuler(scene) {
+  const { paint, from, to, pixels } = scene;
+  const tags = selectionTags(scene);
   const { step, times } = timeTicks(scene);
   for (const time of times) {
     const [x, words] = [Math.round(scene.x(time)), instant(time, step)];
-    scene.paint.rect(x, 6, 1, RULER - 6, "rule");
-    if (x + textWidth(words) < GUTTER + scene.pixels + 8)
-      scene.paint.text(words, x + 5, 12, "muted");
+    const end = x + textWidth(words) + 5;
+    paint.rect(x, 6, 1, RULER - 6, "rule");
+    if (end < GUTTER + pixels + MARGIN && !tags.some((tag) => tag.x < end && tag.x + tag.width > x))
+      paint.text(words, x + 5, 12, "muted");
   }
+  const whole = head.to - head.from;
+  if (to - from >= whole) return;
+  // Where the view lies in the whole run.
+  const [left, width] = [26, GUTTER - 52];
+  const part = Math.max(2, (width * (to - from)) / whole);
+  paint.rect(left, 10, width, 4, "rule");
+  paint.rect(left + Math.min(width - part, (width * (from - head.from)) / whole), 10, part, 4,
+    "accent");
 }
 
 /** The middle of a thread's row, or NaN. @param {number} thread */
@@ -74,12 +87,13 @@ const threadY = (thread) =>
 
 /** @param {Scene} scene @param {number} kind @param {number} time @param {string} ink */
 function drawWake({ paint, x: xOf, from, to }, kind, time, ink) {
-  const [x, start, end] = [xOf(time), threadY(kinds.waker[kind] - 1), threadY(kinds.thread[kind])];
+  const [x, start, end] =
+    [Math.round(xOf(time)) + 0.5, threadY(kinds.waker[kind] - 1), threadY(kinds.thread[kind])];
   if (Number.isNaN(start + end) || time < from || time > to) return;
-  const back = start < end ? -5 : 5;
-  paint.rect(x - 2, start - 2, 4, 4, ink);
-  paint.line([x, clamp(start, 0, 1e4), x, end], ink, 1.2);
-  paint.line([x - 3.5, end + back, x, end, x + 3.5, end + back], ink, 1.2);
+  const back = start < end ? -4 : 4;
+  paint.rect(x - 1.5, start - 1.5, 3, 3, ink);
+  paint.line([x, clamp(start, 0, 1e4), x, end], ink, 1);
+  paint.line([x - 2.5, end + back, x, end, x + 2.5, end + back], ink, 1.2);
 }
 
 /** @param {Scene} scene @param {number} height */
@@ -88,7 +102,8 @@ function drawPath({ paint, from, to, pixels }, height) {
   /** @param {number} i @param {number} left @param {number} right @param {boolean} linked */
   const add = (i, left, right, linked) => {
     const kind = criticalPath.kinds[i];
-    const y = kind ? clamp(Math.round(threadY(kinds.thread[kind]) + 7), 0, height) : NaN;
+    const below = threadY(kinds.thread[kind]) + ROW_HEIGHTS.thread / 2 - 2;
+    const y = kind ? clamp(Math.round(below), 0, height) : NaN;
     if (y) paint.rect(GUTTER + left, y, right - left, 2, "accent");
     if (linked && y - last)
       paint.rect(GUTTER + left, Math.min(y, last), 1, Math.abs(y - last), "accent");
@@ -133,13 +148,24 @@ function drawHoles(scene, height) {
   });
 }
 
-/** Words on a plate in the ruler. @param {Scene} scene @param {string} words
- * @param {number} middle @param {string} ink */
-function drawTag({ paint, pixels }, words, middle, ink) {
-  const width = Math.ceil(textWidth(words, true)) + 12;
-  const x = Math.round(clamp(middle - width / 2, GUTTER, GUTTER + pixels - width));
-  paint.rect(x, 3, width, 17, ink);
-  paint.text(words, x + 6, 11.5, "paper", true);
+/** The plates in the ruler: the range's length and the cursor's time. @param {Scene} scene */
+function selectionTags(scene) {
+  const { from, to, pixels } = scene;
+  const [start, end] = state.range;
+  /** @param {string} words @param {number} middle @param {string} ink */
+  const tag = (words, middle, ink) => {
+    const width = Math.ceil(textWidth(words, true)) + 12;
+    return { words, ink, width,
+      x: Math.round(clamp(middle - width / 2, GUTTER, GUTTER + pixels - width)) };
+  };
+  const tags = [];
+  if (start < to && end > from) {
+    const [left, right] = spanOnScreen(scene, start, end);
+    tags.push(tag(duration(end - start), (left + right) / 2, "accent"));
+  }
+  if (state.cursor >= from && state.cursor <= to)
+    tags.push(tag(instant(state.cursor, (to - from) / 1000), scene.x(state.cursor), "text"));
+  return tags;
 }
 
 /** @param {Scene} scene @param {number} height */
@@ -167,14 +193,15 @@ function drawSelection(scene, height) {
   const [start, end] = state.range;
   if (start < to && end > from) {
     const [left, right] = spanOnScreen(scene, start, end);
-    paint.rect(left, 20, right - left, height, "wash");
-    for (const x of [left, right]) paint.rect(x, 20, 1, height, "accent");
-    drawTag(scene, duration(end - start), (left + right) / 2, "accent");
+    paint.rect(left, 20, right - left, height, "shade");
+    paint.rect(left, 19, right - left, 1, "accent");
+    for (const x of [left, right]) paint.rect(x, 19, 1, height, "accent");
   }
-  if (state.cursor >= from && state.cursor <= to) {
-    const x = Math.round(scene.x(state.cursor));
-    paint.rect(x, 20, 1, height, "text");
-    drawTag(scene, instant(state.cursor, (to - from) / 1000), x, "text");
+  if (state.cursor >= from && state.cursor <= to)
+    paint.rect(Math.round(scene.x(state.cursor)), 20, 1, height, "text");
+  for (const { words, ink, x, width } of selectionTags(scene)) {
+    paint.rect(x, 3, width, 17, ink);
+    paint.text(words, x + 6, 11.5, "paper", true);
   }
 }
 
@@ -196,7 +223,7 @@ export function drawTimeline(paint, width, height) {
     drawRow(scene, rows[i], tops[i] - state.scroll + PINNED);
   if (state.path && rowIndex.has("path")) drawPath(scene, height);
   if (state.arrows && scene.wakes.length <= MAX_ARROWS)
-    for (const { kind, time } of scene.wakes) drawWake(scene, kind, time, "text");
+    for (const { kind, time } of scene.wakes) drawWake(scene, kind, time, "muted");
   drawChoice(scene);
 
   paint.rect(0, 0, width, PINNED, "paper");
@@ -221,7 +248,8 @@ export function drawCaption(paint, width, top) {
   paint.text(fitted(caption, width - 52, true), 26, top + 16, "text", true);
   let x = 26;
   for (const [ink, name] of LEGEND) {
-    paint.rect(x, top + 31, 12, 12, ink);
+    if (ink === "blocked") paint.rect(x, top + 36, 12, 2, ink);
+    else paint.rect(x, top + 31, 12, 12, ink);
     paint.text(name, x + 17, top + 37, "muted");
     x += textWidth(name) + 34;
   }

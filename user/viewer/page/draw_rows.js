@@ -1,10 +1,12 @@
-/** Draws one row, or the activity graph. */
+/** Draws one row. */
+import { Columns } from "./columns.js";
+import { addLabel, drawPieceLabel } from "./labels.js";
 import { fitted, textWidth } from "./painter.js";
-import { ACTIVITY, GUTTER, ROW_HEIGHTS, RULER, isFolded, rowIndex } from "./rows.js";
+import { GUTTER, ROW_HEIGHTS, isFolded, rowIndex } from "./rows.js";
 import { state } from "./state.js";
 import { palette } from "./theme.js";
 import {
-  BLOCKED, CAUSES, CONTINUES, FOREIGN, RUNNABLE, RUNNING, UNKNOWN, account, contexts, head, kinds,
+  BLOCKED, CAUSES, CONTINUES, FOREIGN, RUNNABLE, RUNNING, UNKNOWN, contexts, head, kinds,
   texts, threads,
 } from "./trace.js";
 import { levelWords, phaseName, waitInk, waitWords } from "./words.js";
@@ -21,86 +23,18 @@ import { levelWords, phaseName, waitInk, waitWords } from "./words.js";
  * @property {{kind: number, time: number}[]} wakes The waits that were drawn, and their ends.
  */
 
-const FADED = 0.2;
+const FADED = 0.22;
 const TICK_ROOM = 14;
 /** From the bottom of a column that has many pieces. */
 const STACKED = [RUNNING, RUNNABLE, FOREIGN, UNKNOWN];
 
-/** Joins neighbouring columns of one shape into a rectangle, for each of several layers. */
-class Columns {
-  /** @param {Scene} scene @param {string[]} inks */
-  constructor(scene, inks) {
-    this.scene = scene;
-    this.layers = inks.map((ink) => ({ ink, left: 0, right: 0, y: 0, height: 0, opacity: 1 }));
-  }
-
-  /** @param {number} layer @param {number} left @param {number} right @param {number} y
-   * @param {number} height */
-  add(layer, left, right, y, height, opacity = 1) {
-    if (height <= 0) return;
-    const run = this.layers[layer];
-    if (run.right !== left || run.y !== y || run.height !== height || run.opacity !== opacity) {
-      this.flush(run);
-      run.left = left;
-      run.y = y;
-      run.height = height;
-      run.opacity = opacity;
-    }
-    run.right = right;
-  }
-
-  /** @param {Columns["layers"][0]} run */
-  flush({ ink, left, right, y, height, opacity }) {
-    if (!height) return;
-    const { paint } = this.scene;
-    if (opacity < 1) paint.fade(opacity);
-    paint.rect(GUTTER + left, y, right - left, height, ink);
-    if (opacity < 1) paint.fade(1);
-  }
-
-  finish() {
-    for (const run of this.layers) this.flush(run);
-  }
-}
-
-/** @param {Scene} scene */
-export function drawActivity(scene) {
-  const { paint, from, to, pixels } = scene;
-  const columns = new Columns(scene, CAUSES);
-  const bottom = RULER + ACTIVITY;
-  /** @param {number} left @param {number} right @param {Float64Array} cores @param {number} at */
-  const stack = (left, right, cores, at) => {
-    for (let cause = 0, sum = 0, below = 0; cause < CAUSES.length; cause++) {
-      sum += cores[at + cause];
-      const level = Math.round((sum * ACTIVITY) / head.cpus);
-      columns.add(cause, left, right, bottom - level, level - below);
-      below = level;
-    }
-  };
-  account.scan(from, to, pixels,
-    (i, left, right) => stack(left, right, account.weights, account.kinds[i] * CAUSES.length),
-    (_, left, means) => stack(left, left + 1, means, 0));
-  columns.finish();
-  const step = 2 ** Math.max(0, Math.ceil(Math.log2(head.cpus / 4)));
-  for (let level = 0; level <= head.cpus; level += step) {
-    const y = bottom - Math.round((level * ACTIVITY) / head.cpus);
-    paint.text(String(level), GUTTER - 8 - textWidth(String(level)), y, "muted");
-    paint.fade(0.4);
-    if (level && level < head.cpus) paint.rect(GUTTER, y, pixels, 1, "paper");
-    paint.fade(1);
-  }
-  paint.text("Activity", 26, RULER + 8, "text", true);
-  paint.text("CPUs at work, and", 26, RULER + 26, "muted");
-  paint.text("why the rest are not", 26, RULER + 41, "muted");
-}
-
 /** The ink of a whole piece. @param {import("./rows.js").Row} row @param {number} kind */
 function pieceInk(row, kind) {
   if (kinds.phase[kind]) return "phase";
-  if (row.type === "path") return kinds.cause[kind] ? CAUSES[kinds.cause[kind]] : "phase";
+  if (row.type === "path") return kinds.cause[kind] ? CAUSES[kinds.cause[kind]] : "path";
   switch (kinds.state[kind]) {
     case RUNNING: return threads[kinds.thread[kind]].foreign ? "foreign" : "running";
-    case RUNNABLE: return "cpu_wait";
+    case RUNNABLE: return "queued";
     case BLOCKED: return waitInk(kind);
     default: return "unknown";
   }
@@ -116,22 +50,6 @@ function pieceLabel(row, kind) {
   return phase ? phaseName(phase) : "";
 }
 
-/** A wait is a thin line, which its reason breaks. @param {Scene} scene @param {string} ink
- * @param {string} words @param {number} x @param {number} middle @param {number} width */
-function drawWait({ paint }, ink, words, x, middle, width) {
-  const thickness = ink === "blocked" ? 1 : 3;
-  const y = middle - (thickness >> 1);
-  const room = words ? Math.ceil(textWidth(words)) + 10 : Infinity;
-  if (room + 24 > width) {
-    paint.rect(x, y, width, thickness, ink);
-    return;
-  }
-  const before = Math.floor((width - room) / 2);
-  paint.rect(x, y, before, thickness, ink);
-  paint.rect(x + before + room, y, width - before - room, thickness, ink);
-  paint.text(words, x + before + 5, middle, "muted");
-}
-
 /** @param {Scene} scene @param {import("./rows.js").Row} row
  * @param {import("./series.js").Series} series @param {number} top */
 function drawPieces(scene, row, series, top) {
@@ -139,64 +57,90 @@ function drawPieces(scene, row, series, top) {
   const [y, height] = [top + 2, ROW_HEIGHTS[row.type] - 4];
   const middle = y + (height >> 1);
   const ofThreads = row.type === "thread" || row.type === "cpu";
-  const columns = new Columns(scene,
-    ["unknown", ofThreads ? "running" : "phase", "cpu_wait", "blocked", "foreign"]);
+  const barInk = ofThreads ? "running" : row.type === "path" ? "path" : "phase";
+  const columns = new Columns(paint, GUTTER, ["unknown", barInk, "queued", "blocked", "foreign"]);
   const ticks = ofThreads && to - from < (head.to - head.from) / 2;
+  /** @type {import("./labels.js").Label[]} */
+  const labels = [];
 
   /** @param {number} i @param {number} left @param {number} right */
   const whole = (i, left, right) => {
     const kind = series.kinds[i];
     if (!kind) return;
     const [x, width, ink] = [GUTTER + left, right - left, pieceInk(row, kind)];
-    const words = width > 30 ? pieceLabel(row, kind) : "";
-    const faded = lit && !lit(kind);
+    const waits = kinds.state[kind] === BLOCKED;
+    const faded = lit !== null && !lit(kind);
+    // Each call of a phase stands alone; a thread's turns run together until another's begins.
+    const owner = kinds.phase[kind] ? -i : kinds.thread[kind];
     if (faded) paint.fade(FADED);
-    if (kinds.state[kind] === BLOCKED) {
-      drawWait(scene, ink, words, x, middle, width);
+    if (waits) {
+      const thickness = ink === "blocked" ? 1 : 3;
+      paint.rect(x, middle - (thickness >> 1), width, thickness,
+        palette.print && thickness > 1 ? "gauge" : ink);
       if (kinds.waker[kind] && right < pixels)
         scene.wakes.push({ kind, time: series.edges[i + 1] });
-    } else if (kinds.state[kind] === RUNNABLE) {
-      paint.rect(x, y + 3, width, height - 6, ink);
     } else {
-      const joined = width < 5 || right === pixels || row.type === "thread";
-      paint.rect(x, y, joined ? width : width - 1, height, ink);
-      const shown = words && fitted(words, width - 9);
-      if (shown && palette.theme === 2 && row.type === "path" && kinds.cause[kind])
-        paint.rect(x + 2, y + 2, textWidth(shown) + 4, height - 4, "paper");
-      if (shown) paint.text(shown, x + 4, y + height / 2, ink === "running" ? "onBar" : "text");
+      paint.rect(x, y, width, height, ink);
     }
     if (ticks && left && width >= TICK_ROOM && !(kinds.flags[kind] & CONTINUES))
-      paint.rect(x, y - 1, 1, height + 2, "text");
+      paint.rect(x, y - 1, 1, height + 2, "tick");
     if (faded) paint.fade(1);
+    const words = pieceLabel(row, kind);
+    if (words) addLabel(labels, { words, ink, owner, waits, faded, left, right });
   };
   /** @param {number} i @param {number} left @param {Float64Array} means */
   const mixed = (i, left, means) => {
     const opacity = lit && !lit(series.kinds[i]) ? FADED : 1;
+    const busy = means[RUNNING] + means[RUNNABLE] + means[FOREIGN] + means[UNKNOWN];
+    if (busy < 1e-6) {
+      if (means[BLOCKED]) columns.add(BLOCKED, left, left + 1, middle, 1, opacity);
+      return;
+    }
+    // However brief, it shows.
+    const total = Math.max(Math.round(busy * height), 3);
+    const base = y + ((height + total) >> 1);
     let below = 0;
     let sum = 0;
-    if (means[BLOCKED] > 0.9) columns.add(BLOCKED, left, left + 1, middle, 1, opacity);
     for (const channel of STACKED) {
-      if (means[channel] < 1e-6) continue;
       sum += means[channel];
-      // However brief, it shows.
-      const level = Math.max(Math.round(sum * height), 2);
-      columns.add(channel, left, left + 1, y + height - level, level - below, opacity);
+      const level = Math.round((sum * total) / busy);
+      columns.add(channel, left, left + 1, base - level, level - below, opacity);
       below = level;
     }
   };
   series.scan(from, to, pixels, whole, mixed);
   columns.finish();
+  for (const label of labels) {
+    if (row.type !== "thread" && label.left && label.right - label.left >= 8)
+      paint.rect(GUTTER + label.left - 1, y, 1, height, "paper");
+    drawPieceLabel(paint, label, middle);
+  }
+}
+
+/** Tells like processes apart, in the room beside a life. @param {Scene} scene
+ * @param {import("./rows.js").Row} row @param {number} top */
+function drawNote({ paint, x, from, to, pixels }, { note, series, type }, top) {
+  const y = top + ROW_HEIGHTS[type] / 2;
+  if (!note || (series && (series.end < from || series.start > to))) return;
+  const after = series ? x(series.end) + 8 : GUTTER;
+  const before = series ? x(series.start) - 8 : GUTTER;
+  const [right, left] = [GUTTER + pixels - after, before - GUTTER];
+  const words = fitted(note, Math.max(right, left));
+  const width = textWidth(words);
+  if (words) paint.text(words, width <= right ? after : before - width, y, "muted");
 }
 
 /** @param {Scene} scene @param {import("./trace.js").Gauge} gauge @param {number} top */
 function drawGauge(scene, { levels, low, high }, top) {
   const height = ROW_HEIGHTS.gauge - 6;
-  const columns = new Columns(scene, ["gauge"]);
+  const columns = new Columns(scene.paint, GUTTER, ["gaugeFill", "gauge"]);
   /** @param {number} level */
   const yOf = (level) => top + 3 + Math.round((height * (high - level)) / (high - low || 1));
   /** @param {number} left @param {number} right @param {number} level */
-  const add = (left, right, level) => columns.add(0, left, right, Math.min(yOf(level), yOf(0)),
-    Math.abs(yOf(level) - yOf(0)));
+  const add = (left, right, level) => {
+    columns.add(0, left, right, Math.min(yOf(level), yOf(0)), Math.abs(yOf(level) - yOf(0)));
+    if (level) columns.add(1, left, right, yOf(level) - (level > 0 ? 1 : 0), 1);
+  };
   scene.paint.rect(GUTTER, yOf(0), scene.pixels, 1, "rule");
   levels.scan(scene.from, scene.to, scene.pixels,
     (i, left, right) => add(left, right, levels.weights[i]),
@@ -207,12 +151,13 @@ function drawGauge(scene, { levels, low, high }, top) {
 /** @param {Scene} scene @param {import("./rows.js").Row} row @param {number} top */
 function drawLabel({ paint, marked }, row, top) {
   const height = ROW_HEIGHTS[row.type];
-  const y = top + height / 2 + (row.type === "heading" ? 2 : 0);
+  const y = top + height / 2 + (row.type === "heading" ? 2 : row.gauge ? -7 : 0);
   const x = rowIndex.get(row.key)?.parents[1]?.type === "process" ? 36 : 26;
   const stressed = (row.type === "thread" && marked.has(row.thread ?? -1)) ||
     row.phase === state.phase;
   const bold = stressed || row.type === "heading" || row.type === "process";
-  const aside = row.gauge ? levelWords(row.gauge, row.gauge.high) : row.aside ?? "";
+  const aside = (row.type === "heading" && isFolded(row) ? String(row.children?.length)
+    : row.aside) ?? "";
   const asideX = GUTTER - 8 - textWidth(aside);
   if (row.key === state.row) paint.rect(0, top, GUTTER - 4, height, "wash");
   if (stressed) paint.rect(0, top + 1, 3, height - 2, "accent");
@@ -223,12 +168,14 @@ function drawLabel({ paint, marked }, row, top) {
   if (row.label)
     paint.text(fitted(row.label, asideX - x - 4, bold), x, y, stressed ? "accent" : "text", bold);
   if (aside) paint.text(aside, asideX, y, "muted");
+  if (row.gauge) paint.text(`peak ${levelWords(row.gauge, row.gauge.high)}`, x, y + 14, "muted");
 }
 
 /** @param {Scene} scene @param {import("./rows.js").Row} row @param {number} top */
 export function drawRow(scene, row, top) {
   if (row.type === "heading") scene.paint.rect(0, top + 3, GUTTER + scene.pixels, 1, "rule");
   drawLabel(scene, row, top);
+  drawNote(scene, row, top);
   if (row.gauge) drawGauge(scene, row.gauge, top);
   else if (row.series) drawPieces(scene, row, row.series, top);
 }

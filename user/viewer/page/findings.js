@@ -2,13 +2,14 @@
 import { chooseFinding } from "./actions.js";
 import { button, byId, element, hint, refill } from "./dom.js";
 import { LEGEND } from "./draw.js";
-import { counted, duration, sentence } from "./format.js";
+import { counted, duration, percent, sentence } from "./format.js";
 import { swatch } from "./painter.js";
 import { state } from "./state.js";
-import { head, ownThreads, windows } from "./trace.js";
+import { accountOf } from "./totals.js";
+import { CAUSES, head, ownThreads, windows } from "./trace.js";
 import { CAUSE_MEANINGS } from "./words.js";
 
-const wallTime = windows.start.reduce((sum, start, i) => sum + windows.end[i] - start, 0);
+const { wall: wallTime, ns: causeTimes } = accountOf({ start: windows.start, end: windows.end });
 
 export function showTitle() {
   document.title = `${head.title} · phasescope`;
@@ -25,17 +26,34 @@ export function showTitle() {
   ].filter(Boolean).map((words) => element("p", "", `${sentence(words)}.`)));
 }
 
+/** The whole run's account, as one bar. */
+function showShares() {
+  byId("shares").replaceChildren(...CAUSES.flatMap((cause, i) => {
+    if (causeTimes[i] < 0.004 * wallTime * head.cpus) return [];
+    const part = element("span", "", swatch(cause, 400, 14));
+    part.style.flexGrow = String((1000 * causeTimes[i]) / wallTime);
+    part.title = `${cause}: ${percent(causeTimes[i], wallTime * head.cpus)}`;
+    return [part];
+  }));
+}
+
+/** With its gain, if it has one, in bold. @param {string} remedy */
+const remedyWords = (remedy) => remedy.split(/([\d.]+x faster)/)
+  .map((words, i) => (i % 2 ? element("b", "", words) : words));
+
 export function showFindings() {
+  showShares();
   byId("legend").replaceChildren(...LEGEND.map(([ink, name]) => Object.assign(
     element("span", "", swatch(ink, 10, ink === "blocked" ? 2 : 10), name),
     { title: CAUSE_MEANINGS[ink] ?? "" })));
   const cards = head.findings.map(({ cause, lost, story, remedy }, number) => {
     const card = button("finding", () => chooseFinding(number),
-      element("span", "cause", swatch(cause), cause,
-        element("b", "", `${(lost / wallTime).toFixed(2)} CPUs`)),
-      element("span", "story", story), element("span", "remedy", remedy));
+      element("span", "cause", lost ? swatch(cause) : "", cause,
+        element("b", "", lost ? `${(lost / wallTime).toFixed(2)} CPUs` : "")),
+      element("span", "story", story), element("span", "remedy", ...remedyWords(remedy)));
     card.ariaPressed = String(number === state.finding);
     return card;
   });
-  refill(byId("findings"), cards.length ? cards : [hint("No loss is large enough to name.")]);
+  refill(byId("findings"), [...cards, hint(cards.length
+    ? "Click a finding to see its worst moment." : "No loss is large enough to name.")]);
 }

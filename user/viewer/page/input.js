@@ -3,15 +3,16 @@ import {
   activateRow, addBookmark, chooseFinding, choosePhase, clearSelection, fit, followWaker, pan,
   scroller, stepPiece, stepRow, toggleRow, zoom, zoomTo, zoomToSelection,
 } from "./actions.js";
+import { activityAt } from "./activity.js";
 import { pieceFacts } from "./details.js";
-import { byId, definitions, element } from "./dom.js";
+import { byId, definitions, element, hint } from "./dom.js";
 import { stepEvent } from "./events.js";
 import { clamp, instant } from "./format.js";
 import { GUTTER, MARGIN, PINNED, RULER, layout, pieceAt, rowAt, rowIndex } from "./rows.js";
 import { searchField } from "./search.js";
 import { state, update } from "./state.js";
 import { THEMES, palette } from "./theme.js";
-import { CAUSES, account, head, kinds } from "./trace.js";
+import { CAUSES, head, kinds } from "./trace.js";
 import { pieceWords } from "./words.js";
 
 const DRAG_PIXELS = 4;
@@ -36,12 +37,14 @@ function locate(event) {
 /** @param {number} time */
 function activityTip(time) {
   const step = (state.view[1] - state.view[0]) / axisWidth();
-  const [from, to] = [Math.max(head.from, time - step / 2), Math.min(head.to, time + step / 2)];
-  const ns = new Float64Array(CAUSES.length);
-  account.sum(from, to, ns);
+  const cores = activityAt(time, step);
   return [element("b", "", instant(time, step)), definitions(CAUSES.map((cause, i) =>
-    [cause, ns[i] / (to - from) >= 0.005 ? `${(ns[i] / (to - from)).toFixed(2)} CPUs` : ""]))];
+    [cause, cores[i] >= 0.005 ? `${cores[i].toFixed(2)} CPUs` : ""]))];
 }
+
+/** @param {import("./rows.js").Row | undefined} row */
+const labelTip = (row) => (row?.label && row.type !== "heading"
+  ? [element("b", "", row.label), hint(row.command?.slice(0, 600) ?? "")] : []);
 
 /** @param {MouseEvent} event */
 function showTooltip(event) {
@@ -49,7 +52,7 @@ function showTooltip(event) {
   const piece = pieceAt(row, time);
   /** @type {Node[]} */
   let content = [];
-  if (x < GUTTER) content = row?.label && row.series ? [element("b", "", row.label)] : [];
+  if (x < GUTTER) content = labelTip(row);
   else if (y > RULER && y < PINNED) content = activityTip(time);
   else if (piece) content = [element("b", "", pieceWords(piece)), definitions(pieceFacts(piece))];
   timeline.style.cursor = y < RULER ? "grab" : x < GUTTER ? "pointer" : "crosshair";

@@ -3,11 +3,10 @@ import { clearSelection, fit, savePicture, scroller, zoom } from "./actions.js";
 import { detailsPanel } from "./details.js";
 import { button, byId, definitions, element, refill } from "./dom.js";
 import { drawTimeline } from "./draw.js";
+import { durationsPanel } from "./durations.js";
 import { eventsPanel } from "./events.js";
 import { showFindings, showTitle } from "./findings.js";
-import { flamePanel } from "./flame.js";
 import { clamp, instant } from "./format.js";
-import { durationsPanel } from "./histogram.js";
 import {
   SHORTCUTS, isDragging, listenToKeys, listenToPointer, nextTheme, showHelp, timeline,
 } from "./input.js";
@@ -16,6 +15,7 @@ import { canvasPainter } from "./painter.js";
 import { GUTTER, MARGIN, PINNED, ROW_HEIGHTS, chosenPiece, layout, rowIndex } from "./rows.js";
 import { listenToSearch } from "./search.js";
 import { notify, onChange, restoreState, state, update, watch } from "./state.js";
+import { flamePanel } from "./stacks.js";
 import { summaryPanel } from "./summary.js";
 import { applyTheme, palette } from "./theme.js";
 import { account } from "./trace.js";

@@ -145,7 +145,7 @@ export function svgPainter(width, height) {
       { x, y, width: Math.max(w, 0), height: Math.max(h, 0), ...paint(ink), ...faded }),
     line: (points, ink, thickness) => add(root, "polyline", {
       points: points.map((value) => value.toFixed(1)).join(" "),
-      fill: "none", stroke: inkValue(ink), "stroke-width": thickness, ...faded }),
+      fill: "none", stroke: inkValue(ink).slice(0, 7), "stroke-width": thickness, ...faded }),
     text(text, x, y, ink, bold) {
       add(root, "text", { x, y: y + 4, "font-weight": bold ? 600 : 400, ...paint(ink), ...faded })
         .textContent = text.replace(/[\p{Cc}\p{Cs}\ufffe\uffff]/gu, "\ufffd");

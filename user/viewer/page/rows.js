@@ -9,6 +9,8 @@ import { cpus, criticalPath, gauges, ownThreads, phases, processes } from "./tra
  * @property {"heading" | "process" | "phase" | "path" | "cpu" | "thread" | "lane" | "gauge"} type
  * @property {string} label
  * @property {string} [aside]
+ * @property {string} [command]
+ * @property {string} [note] The gist of the command.
  * @property {import("./series.js").Series} [series]
  * @property {number} [thread]
  * @property {number} [phase]
@@ -17,8 +19,10 @@ import { cpus, criticalPath, gauges, ownThreads, phases, processes } from "./tra
  * @property {boolean} [folded] At first.
  */
 
+/** A run of few threads on few CPUs has room for taller rows. */
+const BAR = cpus.length + ownThreads.length <= 8 ? 27 : 19;
 export const ROW_HEIGHTS =
-  { heading: 26, process: 20, phase: 18, path: 20, cpu: 19, thread: 19, lane: 17, gauge: 34 };
+  { heading: 26, process: 20, phase: 19, path: BAR, cpu: BAR, thread: BAR, lane: 19, gauge: 36 };
 export const [GUTTER, MARGIN, RULER, ACTIVITY] = [172, 14, 34, 118];
 /** The ruler and the activity graph stay in place above the rows. */
 export const PINNED = RULER + ACTIVITY + 8;
@@ -32,19 +36,27 @@ const threadRow = ({ id, name, tid, states, lanes }) => ({
     { key: `t${id}.${depth}`, type: "lane", label: "", series, thread: id })),
 });
 
+/** The files that a command names, or else its arguments. @param {string} command */
+function gistOf(command) {
+  const words = command.split(" ").slice(1);
+  const files = words.flatMap((word) => /^(?!-)(?:.*\/)?([^/]+\.[a-z]\w*)$/.exec(word)?.[1] ?? []);
+  return (files.length ? [...new Set(files)].slice(0, 4) : words).join(" ").slice(0, 80);
+}
+
 /** A process of one thread is just that thread's row. @param {typeof processes[0]} process
  * @returns {Row[]} */
-function processRows({ id, pid, threads: members }) {
-  if (members.length < 2 || members.length === ownThreads.length) return members.map(threadRow);
+function processRows({ id, pid, command, threads: members }) {
+  if (members.length === ownThreads.length) return members.map(threadRow);
+  const about = { command, note: gistOf(command) };
+  if (members.length < 2) return members.map((thread) => ({ ...threadRow(thread), ...about }));
   const { name } = members.find((thread) => thread.tid === pid) ?? members[0];
-  return [{ key: `p${id}`, type: "process", label: name, aside: `PID ${pid}`,
+  return [{ key: `p${id}`, type: "process", label: name, aside: `PID ${pid}`, ...about,
     children: members.map(threadRow) }];
 }
 
 /** @param {string} label @param {Row[]} children @returns {Row[]} */
 const headingOver = (label, children, folded = false) => (children.length
-  ? [{ key: label.toLowerCase(), type: "heading", label, children, folded,
-    aside: folded ? String(children.length) : "" }] : []);
+  ? [{ key: label.toLowerCase(), type: "heading", label, children, folded }] : []);
 
 /** @type {Row[]} */
 const phaseRows = phases.filter(({ open }) => open.count)

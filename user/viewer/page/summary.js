@@ -1,6 +1,6 @@
 /** The Summary panel: the selection's account, and its threads' totals. */
 import { goTo } from "./actions.js";
-import { button, definitions, element, hint, section, table } from "./dom.js";
+import { button, element, hint, section, table } from "./dom.js";
 import { duration, grouped, percent } from "./format.js";
 import { swatch } from "./painter.js";
 import { accountOf, kindTotals, selectedTimes } from "./totals.js";
@@ -58,7 +58,7 @@ export function summaryPanel() {
   const count = (name, value) => (head.grain > 1 ? "" : exactly(name, value, grouped(value)));
   return [
     section("Where the CPUs went", accountTable(wall, ns)),
-    section("Totals", definitions([
+    section("Totals", table(["Measure", ">Value"], [
       ["Wall time", exactly("wall_ns", wall)],
       ["Running", exactly("running_ns", all.states[RUNNING])],
       ["Queued", exactly("runnable_ns", all.states[RUNNABLE])],
@@ -67,7 +67,7 @@ export function summaryPanel() {
       ["Switches", count("switches", all.switches)],
       ["Preemptions", count("preemptions", all.preemptions)],
       ["Migrations", count("migrations", all.migrations)],
-    ])),
+    ].filter(([, value]) => value))),
     section(ranked.length > MAX_THREADS
       ? `The busiest ${MAX_THREADS} of ${grouped(ranked.length)} threads` : "Threads",
     table(["Thread", ">TID", ">Running", ">Queued", ">Blocked"],

@@ -14,23 +14,29 @@ const INKS = {
   text: ["#1c2330", "#e4e8ee", "#000000"],
   muted: ["#626c7c", "#98a2b3", "#444444"],
   accent: ["#2f55d4", "#93acff", "#000000"],
+  shade: ["#2f55d40d", "#93acff12", "#0000000a"],
+  tick: ["#1c2330a0", "#e4e8eea0", "#000000"],
   wash: ["#2f55d41a", "#93acff22", "#00000014"],
   veil: ["#ffffffc4", "#14171cc4", "#ffffffc4"],
   onBar: ["#ffffff", "#06201b", "#ffffff"],
+  onBright: ["#1c2330", "#14171c", "#000000"],
   running: ["#12806c", "#3dbba0", "#333333"],
-  cpu_wait: ["#f5bd4a", "#e0a52e", "rising"],
-  lock: ["#e57a50", "#d9683d", "pierced"],
-  imbalance: ["#ebc0da", "#9c6489", "falling"],
+  cpu_wait: ["#f7c863", "#d2a03c", "rising"],
+  queued: ["#f8d488", "#8f6c24", "rising"],
+  lock: ["#ec8a5e", "#e27a4e", "crossed"],
+  imbalance: ["#ebc0da", "#83557a", "falling"],
   serial: ["#cfe5f6", "#2f5170", "dots"],
-  io: ["#3d86c6", "#5a9fe0", "upright"],
+  io: ["#62a3dc", "#5a9fe0", "upright"],
   sleep: ["#f1e9a6", "#77703a", "level"],
   external: ["#a79ad9", "#7467b3", "checked"],
   idle: ["#eef0f3", "#232831", "#f2f2f2"],
   unknown: ["squares", "squares", "squares"],
-  blocked: ["#cfd5dd", "#3c4452", "#aaaaaa"],
-  foreign: ["#dcdfe5", "#363d49", "#d4d4d4"],
-  phase: ["#dcdff7", "#383f6b", "#dddddd"],
-  gauge: ["#b4c2d6", "#4a5a73", "#999999"],
+  blocked: ["#c4cbd5", "#465061", "#aaaaaa"],
+  foreign: ["#e4e7ec", "#2e343f", "#d4d4d4"],
+  phase: ["#e3def7", "#433c6b", "#dddddd"],
+  path: ["#c9d5f6", "#33447e", "#c4c4c4"],
+  gauge: ["#7f93b4", "#7488ab", "#666666"],
+  gaugeFill: ["#e2e8f2", "#262f3e", "#e4e4e4"],
   own: ["#bfe5dc", "#1f5a4f", "#cccccc"],
 };
 
@@ -38,7 +44,7 @@ const INKS = {
 const PATTERNS = {
   rising: (x, y) => (x + y) % 3 === 0,
   falling: (x, y) => x === y,
-  pierced: (x, y) => x % 3 !== 1 || y % 3 !== 1,
+  crossed: (x, y) => x === y || x + y === 6,
   dots: (x, y) => x === y && x % 3 === 1,
   upright: (x) => x % 3 === 0,
   level: (_, y) => y % 3 === 0,
@@ -49,10 +55,16 @@ const PATTERNS = {
 export const TILE = 6;
 export const FONT = 'Inter, system-ui, -apple-system, "Segoe UI", "Liberation Sans", sans-serif';
 
-export const palette = { theme: 0 };
+export const palette = { theme: 0, print: false };
 
 /** A colour, or the name of a pattern. @param {string} ink */
 export const inkValue = (ink) => (INKS[ink] ?? INKS.running)[palette.theme];
+
+/** The ink for words on a fill. @param {string} ink */
+export function inkOver(ink) {
+  if (ink === "running") return "onBar";
+  return ["cpu_wait", "lock", "io"].includes(ink) ? "onBright" : "text";
+}
 
 /** The cells to darken, or null for a plain colour. @param {string} ink */
 export function inkCells(ink) {
@@ -67,6 +79,7 @@ export function applyTheme(name) {
   const root = document.documentElement;
   const system = matchMedia("(prefers-color-scheme: dark)").matches ? 1 : 0;
   palette.theme = THEMES.includes(name) ? THEMES.indexOf(name) : system;
+  palette.print = THEMES[palette.theme] === "print";
   root.dataset.theme = THEMES[palette.theme];
   root.style.colorScheme = palette.theme === 1 ? "dark" : "light";
   root.style.fontFamily = FONT;

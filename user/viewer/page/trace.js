@@ -30,7 +30,11 @@ async function inflatePayload() {
   return new Uint8Array(await new Response(stream).arrayBuffer());
 }
 
-const payload = await inflatePayload();
+const payload = await inflatePayload().catch((error) => {
+  byId("loading").textContent = "This page is damaged, or the browser is older than 2023. " +
+    "Try another browser, or write the page again with phasescope view.";
+  throw error;
+});
 const numbers = payload.subarray(payload.indexOf(0) + 1);
 
 /** @type {Head} */

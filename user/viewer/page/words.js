@@ -16,6 +16,9 @@ export const CAUSE_MEANINGS = {
   external: "the run waits for something outside it",
   idle: "nothing is asked of the target",
   unknown: "events were lost",
+  queued: "in a thread's row: it is ready to run, and has no CPU",
+  blocked: "in a thread's row: it waits for something other than a CPU",
+  foreign: "in a CPU's row: another process kept the target waiting",
 };
 
 /** By enum departure, plus 1. */

@@ -1,0 +1,61 @@
+/** The Durations panel: how long the selection's phases, runs and waits lasted. */
+import { goTo, zoomTo } from "./actions.js";
+import { choices, definitions, element, hint } from "./dom.js";
+import { duration, grouped } from "./format.js";
+import { BINS, binOf, histogramOf } from "./histogram.js";
+import { state, update } from "./state.js";
+import { eachPiece, selectedTimes } from "./totals.js";
+import { BLOCKED, RUNNABLE, RUNNING, kinds, ownThreads } from "./trace.js";
+
+/** @type {Record<string, number>} */
+const STATES_BY_NAME = { Running: RUNNING, Queued: RUNNABLE, Blocked: BLOCKED };
+
+/** Each bin keeps its longest piece. @param {string} subject */
+function binDurations(subject) {
+  const times = selectedTimes();
+  const wanted = STATES_BY_NAME[subject];
+  const bins = Array.from({ length: BINS },
+    () => ({ count: 0, sum: 0, longest: 0, start: 0, row: "" }));
+  for (const { id, states, lanes } of ownThreads) {
+    (wanted ? [states] : lanes).forEach((series, depth) => {
+      const row = wanted ? `t${id}` : `t${id}.${depth}`;
+      let last = -1;
+      eachPiece(series, times, (i) => {
+        const kind = series.kinds[i];
+        if (!kind || i === last) return;
+        if (wanted && kinds.state[kind] !== wanted) return;
+        if (!wanted && state.phase && kinds.phase[kind] !== state.phase) return;
+        last = i;
+        const length = series.edges[i + 1] - series.edges[i];
+        const bin = bins[binOf(length)];
+        bin.count++;
+        bin.sum += length;
+        if (length > bin.longest)
+          Object.assign(bin, { longest: length, start: series.edges[i], row });
+      });
+    });
+  }
+  return bins;
+}
+
+export function durationsPanel() {
+  const subjects = Object.keys(STATES_BY_NAME);
+  if (ownThreads.some(({ lanes }) => lanes.length)) subjects.unshift("Phases");
+  const subject = subjects.includes(state.durations) ? state.durations : subjects[0];
+  const bins = binDurations(subject);
+  const count = bins.reduce((sum, bin) => sum + bin.count, 0);
+  const bar = element("div", "bar",
+    choices(subjects, subject, (durations) => update({ durations })),
+    hint(count ? "Click a bar to go to its longest." : "The selection has none."));
+  if (!count) return [bar];
+  const histogram = histogramOf(bins.map((bin) => bin.count), (chosen) => {
+    const { start, longest, row } = bins[chosen];
+    zoomTo(start, start + longest);
+    goTo(start, row);
+  });
+  return [element("div", "grow", bar, histogram), definitions([
+    ["Count", grouped(count)],
+    ["Mean", duration(bins.reduce((sum, bin) => sum + bin.sum, 0) / count)],
+    ["Longest", duration(Math.max(...bins.map((bin) => bin.longest)))],
+  ])];
+}
