@@ -41,7 +41,7 @@ def test_a_destructors_variants_are_one_call(record, compile_program, level):
         __attribute__((noinline)) Node::~Node() { delete next; }
         int main() {
             Node local; local.next = 0;
-            for (int i = 0; i < 4; i++) { Node *n = new Node; n->next = local.next; local.next = n; }
+            for (int i = 4; i--;) { Node *n = new Node; n->next = local.next; local.next = n; }
         }"""
     program = compile_program(source, level, "-fno-inline", suffix=".cc")
     trace = trace_unharmed(record, "Node::~Node", [program])
