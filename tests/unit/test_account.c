@@ -111,7 +111,10 @@ static void uneven_stage(struct plot *plot)
     rest(plot, FIRST_WORKER);
 }
 
-/* Each worker does all its work under one mutex, and hands it to the next. */
+/*
+ * Each worker does all its work under one mutex, and hands it to the next. For as long as that one
+ * waited, the CPUs of those that have finished are the lock's loss too.
+ */
 static void locked_stage(struct plot *plot)
 {
     uint64_t workers = between(plot, 2, CPUS - 1);
@@ -123,8 +126,12 @@ static void locked_stage(struct plot *plot)
                    (struct stored_wait){WAIT_FUTEX, 0, MUTEX, WAIT_ON_TWO});
     }
     rest(plot, MAIN);
-    for (uint64_t i = 0; i < workers; i++) {
-        pass(plot, between(plot, MS / 10, MS), 1, CAUSE_LOCK, workers - 1 - i);
+    for (uint64_t i = 0, waited = 0; i < workers; i++) {
+        uint64_t hold = between(plot, MS / 10, MS);
+
+        pass(plot, min_u64(hold, waited), 1, CAUSE_LOCK, workers - 1);
+        pass(plot, hold - min_u64(hold, waited), 1, CAUSE_LOCK, workers - 1 - i);
+        waited += hold;
         start(plot, FIRST_WORKER + i, i + 1 < workers ? FIRST_WORKER + i + 1 : MAIN);
         rest(plot, FIRST_WORKER + i);
     }

@@ -104,6 +104,7 @@ static void write_finding(const struct writer *writer, const struct finding *fin
     write_threads(writer, "threads", &finding->threads);
     write_stack(writer, "stack", &finding->stacks);
     write_functions(writer, "functions", &finding->stacks);
+    json_uint(json, "samples", finding->samples);
     write_threads(writer, "other_threads", &finding->others);
     write_stack(writer, "other_stack", &finding->other_stacks);
     json_end_object(json);

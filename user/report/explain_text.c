@@ -11,6 +11,13 @@ enum {
     FEW_PHASES = 12,
 };
 
+/* In the order of enum cause. */
+/* clang-format off */
+#define CAUSE_COLUMNS \
+    {"RUNNING"}, {"CPU_WAIT"}, {"LOCK"}, {"IMBALANCE"}, {"SERIAL"}, \
+    {"IO"}, {"SLEEP"}, {"EXTERNAL"}, {"IDLE"}, {"UNKNOWN"}
+/* clang-format on */
+
 static double percent(uint64_t part, uint64_t whole)
 {
     return whole ? 100 * (double)part / (double)whole : 0;
@@ -132,16 +139,7 @@ static void print_account(const struct explanation *explanation, const struct te
     static const struct column columns[] = {
         {"SHARE OF THE CPUS", COLUMN_NAME},
         {"WALL"},
-        {"RUNNING"},
-        {"CPU_WAIT"},
-        {"LOCK"},
-        {"IMBALANCE"},
-        {"SERIAL"},
-        {"IO"},
-        {"SLEEP"},
-        {"EXTERNAL"},
-        {"IDLE"},
-        {"UNKNOWN"},
+        CAUSE_COLUMNS,
         {0},
     };
     struct table table = {.columns = columns};
@@ -216,6 +214,9 @@ static void print_path(struct explanation *explanation, const struct terminal *t
                      phases.items[i].amount, total);
     }
     for (size_t i = 0; i < functions.len && i < most; i++) {
+        if (functions.items[i].amount < FEW_SAMPLES * explanation->run->sample_period)
+            break;
+
         AUTO_FREE char *place = stack_place(explanation, functions.items[i].stack);
 
         add_path_row(&table, i ? "" : "function (sampled)", place, functions.items[i].amount,
@@ -228,20 +229,7 @@ static void print_requests(struct explanation *explanation, const struct termina
                            size_t most, FILE *out)
 {
     static const struct column columns[] = {
-        {"SLOWEST INSTANCES", COLUMN_NAME},
-        {"FROM"},
-        {"TOOK"},
-        {"RUNNING"},
-        {"CPU_WAIT"},
-        {"LOCK"},
-        {"IMBALANCE"},
-        {"SERIAL"},
-        {"IO"},
-        {"SLEEP"},
-        {"EXTERNAL"},
-        {"IDLE"},
-        {"UNKNOWN"},
-        {0},
+        {"SLOWEST INSTANCES", COLUMN_NAME}, {"FROM"}, {"TOOK"}, CAUSE_COLUMNS, {0},
     };
     struct table table = {.columns = columns};
     AUTO_VEC share_vec slowest = requests_by_duration(explanation);

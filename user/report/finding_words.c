@@ -10,6 +10,11 @@ enum {
     /* Anything with less than this part of a finding goes unmentioned. */
     MENTION_DIVISOR = 10,
     MOSTLY_PERCENT = 60,
+    /* With fewer, a share could be out by more than 15 points. */
+    SAMPLES_FOR_SHARES = 40,
+    /* ...though one that is nearly all of this many is surely the most. */
+    SAMPLES_FOR_MOSTLY = 10,
+    NEARLY_ALL_PERCENT = 85,
 };
 
 struct telling {
@@ -132,13 +137,40 @@ static size_t say_threads(struct telling *telling, const struct map *threads)
     return count;
 }
 
+static void say_glimpses(struct telling *telling, const culprit_vec *culprits, uint64_t samples,
+                         const char *lead)
+{
+    for (size_t i = 0; i < culprits->len && i < MAX_PLACES; i++) {
+        AUTO_FREE char *place = stack_place(telling->explanation, culprits->items[i].stack);
+
+        SAY(telling, "%s%s", i ? ", " : lead, place);
+    }
+    SAY(telling, "%s (going by only %" PRIu64 " sample%s)",
+        culprits->len > MAX_PLACES ? " and others" : "", samples, plural(samples));
+}
+
 /* `lead` comes before the places, if there are any; `mostly` instead, if one stands out. */
 static void say_code(struct telling *telling, const struct map *stacks, const char *lead,
                      const char *mostly)
 {
+    const struct finding *finding = telling->finding;
+    uint64_t samples = stacks == &finding->stacks ? finding->samples : finding->other_samples;
     AUTO_VEC culprit_vec culprits = culprits_of(stacks, &telling->explanation->clues);
     uint64_t total = tally_total(stacks);
+    uint64_t known = 0;
 
+    vec_each (culprit, &culprits)
+        known += culprit->amount;
+    if (known < total / 2) {
+        SAY(telling, "%scode whose stack could not be read", mostly);
+        return;
+    }
+    if (culprits.len && samples && samples < SAMPLES_FOR_SHARES &&
+        (samples < SAMPLES_FOR_MOSTLY ||
+         culprits.items[0].amount < total / 100 * NEARLY_ALL_PERCENT)) {
+        say_glimpses(telling, &culprits, samples, lead);
+        return;
+    }
     for (size_t i = 0; i < culprits.len && i < MAX_PLACES; i++) {
         AUTO_FREE char *place = stack_place(telling->explanation, culprits.items[i].stack);
         double percent = 100 * (double)culprits.items[i].amount / (double)total;
@@ -268,7 +300,7 @@ static void tell_lock(struct telling *telling, const char *object)
             site->wait.kind == WAIT_LOCK ? "file lock or semaphore" : "lock in the kernel", object);
     else
         SAY(telling,
-            finding->kind == KIND_TURNS ? " take%s turns at %s%s and never run together,"
+            finding->kind == KIND_TURNS ? " take%s turns, never running together, at %s%s"
                                         : " wait%s for %s%s",
             ending, finding_variable(finding, telling->run) ? "" : "the lock at ", object);
     say_code(telling, &finding->stacks, " in ", " in ");
@@ -294,6 +326,8 @@ static void tell_wait(struct telling *telling, const char *object)
     }
     SAY(telling, " in %s", object);
     say_code(telling, &finding->stacks, ", from ", ", from ");
+    if (finding->blocking_ns > finding->duration_ns / 2)
+        SAY(telling, ", while other threads wait for a lock");
 }
 
 static void tell_cpu_wait(struct telling *telling)
@@ -315,12 +349,17 @@ static void tell_cpu_wait(struct telling *telling)
         return;
     }
 
+    if (finding->kind == KIND_SCATTERED) {
+        SAY(telling, "threads are ready to run but have no CPU, for several small reasons");
+        return;
+    }
+
     bool one = say_threads(telling, &finding->threads) == 1;
 
     if (finding->kind == KIND_PINNING)
         SAY(telling,
-            " %s pinned (by taskset or an affinity call), and queue%s behind the program's own "
-            "threads while other CPUs are free",
+            " %s pinned (by taskset or an affinity call), and queue%s for a busy CPU instead of "
+            "moving to another",
             one ? "is" : "are", one ? "s" : "");
     else
         SAY(telling, " %s ready to run, but the kernel takes time to wake or move %s to a free CPU",
@@ -332,7 +371,7 @@ static void tell_spin(struct telling *telling)
     const struct finding *finding = telling->finding;
     bool one = say_threads(telling, &finding->threads) == 1;
 
-    SAY(telling, " burn%s %s of CPU time in a loop that only waits", one ? "s" : "",
+    SAY(telling, " burn%s about %s of CPU time in a loop that only waits", one ? "s" : "",
         format_duration(finding->duration_ns).text);
     if (finding->kind == KIND_OPENMP)
         SAY(telling, ", as OpenMP's threads do when they have no work");

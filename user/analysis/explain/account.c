@@ -26,6 +26,20 @@ struct actor {
     uint64_t on_path;    /* running time as the critical thread, since `since`... */
     uint64_t path_stage; /* ...and in this stage */
     bool waited_at_pipe;
+    size_t next_allowance;
+
+    /* Since it last ran dry: */
+    uint64_t delay; /* its waits for locks, less what it has caught up */
+    uint64_t longest_delay;
+    const struct stretch *held_up; /* that longest wait */
+    bool held_others_up;
+    uint64_t ahead_stage; /* in which it ran dry after holding others up, plus 1; or 0 */
+};
+
+/* Who is after one CPU. */
+struct contest {
+    uint32_t pinned;
+    uint32_t foreign;
 };
 
 struct appointment {
@@ -39,6 +53,8 @@ struct sweep {
     const struct account_observer *observer;
     VEC(struct actor) actors; /* the tracks, by number, and then the CPUs */
     VEC(struct appointment) heap;
+    VEC(struct contest) contests; /* by CPU */
+    uint32_t contested;           /* those with both kinds */
     bool throttled;
 
     uint64_t now;
@@ -49,7 +65,9 @@ struct sweep {
     uint64_t stage;
     uint64_t stage_start;
     uint64_t stage_end;
-    uint32_t stage_peak; /* the most threads that had work at once */
+    uint32_t stage_peak;  /* the most threads that had work at once */
+    uint32_t ahead;       /* threads that held others up at a lock, and so ran dry before them */
+    uint64_t ahead_delay; /* how long the first of those waited for locks itself */
 };
 
 static void sift_down(struct sweep *sweep, size_t at)
@@ -71,6 +89,15 @@ static bool is_dry(enum line line)
     return line == LINE_DRY || line == LINE_STARVED;
 }
 
+static void contend(struct sweep *sweep, uint32_t cpu, enum line line, int change)
+{
+    struct contest *contest = vec_at(&sweep->contests, cpu);
+
+    sweep->contested -= contest->pinned && contest->foreign;
+    *(line == LINE_PINNED ? &contest->pinned : &contest->foreign) += (uint32_t)change;
+    sweep->contested += contest->pinned && contest->foreign;
+}
+
 static void join(struct sweep *sweep, struct actor *actor, uint32_t track, enum line line)
 {
     actor->line = line;
@@ -85,6 +112,17 @@ static void leave(struct sweep *sweep, struct actor *actor, uint32_t track,
     enum line line = actor->line;
 
     actor->line = LINE_NONE;
+    sweep->ahead -= actor->ahead_stage == sweep->stage + 1;
+    actor->ahead_stage = 0;
+    if (line == LINE_PINNED)
+        contend(sweep, stretch->cpu, line, -1);
+    if (line == LINE_LOCK) {
+        actor->delay += sweep->now - actor->since;
+        if (sweep->now - actor->since > actor->longest_delay) {
+            actor->longest_delay = sweep->now - actor->since;
+            actor->held_up = stretch;
+        }
+    }
     if (!line || (line == LINE_DRY && actor->stage != sweep->stage))
         return;
     sweep->in_line[line]--;
@@ -93,27 +131,53 @@ static void leave(struct sweep *sweep, struct actor *actor, uint32_t track,
                               sweep->now);
 }
 
-static enum line queue_line(const struct sweep *sweep, const struct track *track,
-                            const struct stretch *stretch, uint64_t end)
+/* How many CPUs the thread may use just before `time`, or 0. Times must not go back. */
+static uint32_t allowed_cpus(struct actor *actor, uint64_t time)
+{
+    const struct track *track = actor->track;
+
+    while (actor->next_allowance < track->allowances.len &&
+           track->allowances.items[actor->next_allowance].time < time)
+        actor->next_allowance++;
+    return actor->next_allowance ? track->allowances.items[actor->next_allowance - 1].cpus : 0;
+}
+
+static enum line queue_line(struct sweep *sweep, struct actor *actor, const struct stretch *stretch,
+                            uint64_t end)
 {
     const struct run *run = sweep->run;
     bool throttled = sweep->throttled && end - stretch->start > THROTTLED_NS;
-    bool pinned = track->cpus && track->cpus < run->cpus;
+    uint32_t allowed = allowed_cpus(actor, end);
 
-    if ((!throttled && !pinned) ||
-        2 * run_foreign_time(run, stretch->cpu, stretch->start, end) > end - stretch->start)
+    if (throttled &&
+        2 * run_foreign_time(run, stretch->cpu, stretch->start, end) <= end - stretch->start)
+        return LINE_QUOTA;
+    if (!allowed || allowed >= run->cpus)
         return LINE_CPU;
-    return throttled ? LINE_QUOTA : LINE_PINNED;
+    contend(sweep, stretch->cpu, LINE_PINNED, 1);
+    return LINE_PINNED;
+}
+
+/* The thread has run dry, and its dealings with locks are over. */
+static void settle(struct sweep *sweep, struct actor *actor)
+{
+    if (actor->held_others_up) {
+        if (!sweep->ahead++)
+            sweep->ahead_delay = actor->delay;
+        actor->ahead_stage = sweep->stage + 1;
+    }
+    actor->held_others_up = false;
+    actor->delay = actor->longest_delay = 0;
 }
 
 /* The thread has stopped until `end`, for want of work. */
-static enum line dry_line(const struct sweep *sweep, struct actor *actor, uint64_t end,
-                          bool at_pipe)
+static enum line dry_line(struct sweep *sweep, struct actor *actor, uint64_t end, bool at_pipe)
 {
     bool pipe_stage = at_pipe && actor->waited_at_pipe && 2 * actor->beside > actor->burst;
     uint64_t beside = actor->stage == sweep->stage ? actor->beside : 0;
     uint64_t lacking = min_u64(end, max_u64(sweep->stage_end, sweep->now)) - sweep->now;
 
+    settle(sweep, actor);
     actor->waited_at_pipe = at_pipe;
     actor->burst = actor->beside = 0;
     actor->stage = sweep->stage;
@@ -122,8 +186,8 @@ static enum line dry_line(const struct sweep *sweep, struct actor *actor, uint64
     return beside && beside >= lacking / DRY_DIVISOR ? LINE_DRY : LINE_NONE;
 }
 
-static enum line wait_line(const struct sweep *sweep, struct actor *actor,
-                           const struct stretch *wait, uint64_t end)
+static enum line wait_line(struct sweep *sweep, struct actor *actor, const struct stretch *wait,
+                           uint64_t end)
 {
     const struct run *run = sweep->run;
     enum wait_kind kind = stretch_site(run, wait)->wait.kind;
@@ -132,6 +196,8 @@ static enum line wait_line(const struct sweep *sweep, struct actor *actor,
     bool for_work = stretch_waker(run, wait) != NO_TRACK ||
                     (kind == WAIT_FUTEX && wait->waker_kind != WAKER_THREAD);
 
+    if (cause == CAUSE_LOCK && stretch_waker(run, wait) != NO_TRACK)
+        sweep->actors.items[wait->waker].held_others_up = true;
     if (cause == CAUSE_LOCK || cause == CAUSE_IO)
         return cause == CAUSE_LOCK ? LINE_LOCK : LINE_IO;
     if (kind == WAIT_SLEEP || !for_work) {
@@ -180,7 +246,7 @@ static uint64_t advance_thread(struct sweep *sweep, struct actor *actor)
         sweep->running++;
     } else {
         join(sweep, actor, number,
-             stretch->state == STATE_RUNNABLE  ? queue_line(sweep, track, stretch, end)
+             stretch->state == STATE_RUNNABLE  ? queue_line(sweep, actor, stretch, end)
              : stretch->state == STATE_BLOCKED ? wait_line(sweep, actor, stretch, end)
                                                : LINE_UNKNOWN);
     }
@@ -191,6 +257,8 @@ static uint64_t advance_cpu(struct sweep *sweep, struct actor *actor)
 {
     const struct foreign_run *run = &actor->runs->items[actor->next];
 
+    contend(sweep, (uint32_t)(actor->runs - sweep->run->foreign.items), LINE_FOREIGN,
+            actor->line ? -1 : 1);
     if (!actor->line) {
         actor->since = sweep->now;
         join(sweep, actor, run->track, LINE_FOREIGN);
@@ -226,6 +294,7 @@ static void begin_stage(struct sweep *sweep)
     sweep->stage_end = steps->items[last].end;
     sweep->stage_peak = 0;
     sweep->in_line[LINE_DRY] = 0;
+    sweep->ahead = 0;
 }
 
 /* Finds the step that holds now, if any, and shortens the slice to where that changes. */
@@ -282,6 +351,33 @@ static void charge_line(struct slice *slice, uint32_t *idle, enum cause cause, e
     charge(slice, idle, cause, line, slice->in_line[line]);
 }
 
+/* As far as other processes have the CPUs, they are to blame, not the pinning or the scheduler. */
+static void charge_queues(const struct sweep *sweep, struct slice *slice, uint32_t *idle)
+{
+    const uint32_t *in_line = slice->in_line;
+    uint32_t displaced =
+        (uint32_t)min_u64(in_line[LINE_CPU], in_line[LINE_FOREIGN] - sweep->contested);
+
+    charge_line(slice, idle, CAUSE_CPU_WAIT, LINE_QUOTA);
+    charge(slice, idle, CAUSE_CPU_WAIT, LINE_FOREIGN, sweep->contested);
+    charge(slice, idle, CAUSE_CPU_WAIT, LINE_PINNED, in_line[LINE_PINNED] - sweep->contested);
+    charge(slice, idle, CAUSE_CPU_WAIT, LINE_FOREIGN, displaced);
+    charge(slice, idle, CAUSE_CPU_WAIT, LINE_CPU, in_line[LINE_CPU] - displaced);
+}
+
+/* A thread that a lock held up is that much late, and works on when the holders have finished. */
+static void charge_catching_up(struct sweep *sweep, struct slice *slice, uint32_t *idle)
+{
+    struct actor *critical = &sweep->actors.items[slice->step->track];
+
+    if (!sweep->ahead || !*idle || critical->delay <= sweep->ahead_delay)
+        return;
+    slice->end = min_u64(slice->end, slice->start + critical->delay - sweep->ahead_delay);
+    slice->catching_up = charge(slice, idle, CAUSE_LOCK, LINE_NONE, sweep->ahead);
+    slice->held_up = critical->held_up;
+    critical->delay -= slice->end - slice->start;
+}
+
 static void divide(struct sweep *sweep, struct slice *slice, bool lost)
 {
     const uint32_t *in_line = slice->in_line;
@@ -293,14 +389,7 @@ static void divide(struct sweep *sweep, struct slice *slice, bool lost)
     sweep->stage_peak = (uint32_t)max_u64(sweep->stage_peak, at_work);
     charge(slice, &idle, CAUSE_RUNNING, LINE_NONE, sweep->running);
     charge(slice, &idle, CAUSE_UNKNOWN, LINE_NONE, lost ? idle : 0);
-    charge_line(slice, &idle, CAUSE_CPU_WAIT, LINE_QUOTA);
-    charge_line(slice, &idle, CAUSE_CPU_WAIT, LINE_PINNED);
-
-    /* As far as other processes have the CPUs, they are to blame and not the scheduler. */
-    uint32_t displaced = charge(slice, &idle, CAUSE_CPU_WAIT, LINE_FOREIGN,
-                                (uint32_t)min_u64(in_line[LINE_CPU], in_line[LINE_FOREIGN]));
-
-    charge(slice, &idle, CAUSE_CPU_WAIT, LINE_CPU, in_line[LINE_CPU] - displaced);
+    charge_queues(sweep, slice, &idle);
     if (step && step->cause != CAUSE_RUNNING) {
         charge(slice, &idle, step->cause, step->cause == CAUSE_LOCK ? LINE_LOCK : LINE_NONE, idle);
         return;
@@ -316,10 +405,14 @@ static void divide(struct sweep *sweep, struct slice *slice, bool lost)
     }
     charge_line(slice, &idle, CAUSE_LOCK, LINE_LOCK);
     if (!step->alone) {
+        charge_catching_up(sweep, slice, &idle);
+
+        uint32_t gone = sweep->stage_peak - at_work;
+
+        gone -= (uint32_t)min_u64(gone, slice->catching_up);
         charge_line(slice, &idle, CAUSE_IMBALANCE, LINE_STARVED);
         /* Jobs that finished one after another shared one core between them. */
-        charge(slice, &idle, CAUSE_IMBALANCE, LINE_DRY,
-               (uint32_t)min_u64(in_line[LINE_DRY], sweep->stage_peak - at_work));
+        charge(slice, &idle, CAUSE_IMBALANCE, LINE_DRY, (uint32_t)min_u64(in_line[LINE_DRY], gone));
     }
     charge(slice, &idle, CAUSE_SERIAL, LINE_NONE, idle);
 }
@@ -363,6 +456,8 @@ void account_sweep(const struct run *run, const struct path *path,
 
         bool lost = in_gap(&sweep, &slice);
 
+        memcpy(slice.in_line, sweep.in_line, sizeof(slice.in_line));
+        divide(&sweep, &slice, lost);
         if (slice.step) {
             struct actor *critical = &sweep.actors.items[slice.step->track];
 
@@ -372,12 +467,11 @@ void account_sweep(const struct run *run, const struct path *path,
             critical->path_stage = sweep.stage;
             critical->on_path += slice.end - slice.start;
         }
-        memcpy(slice.in_line, sweep.in_line, sizeof(slice.in_line));
-        divide(&sweep, &slice, lost);
         observer->slice(observer->context, &slice);
         sweep.now = slice.end;
     }
     keep_appointments(&sweep);
     vec_free(&sweep.actors);
     vec_free(&sweep.heap);
+    vec_free(&sweep.contests);
 }

@@ -7,7 +7,7 @@
 enum line {
     LINE_NONE,
     LINE_QUOTA,  /* runnable, and its cgroup has used up its time */
-    LINE_PINNED, /* runnable, behind our own threads on the only CPUs that it may use */
+    LINE_PINNED, /* runnable, and it may use only some of the CPUs */
     LINE_CPU,    /* runnable otherwise */
     LINE_LOCK,
     LINE_IO,
@@ -27,6 +27,8 @@ struct slice {
     uint32_t charged[LINES];        /* the idle cores that are put down to each line */
     const struct step *step;        /* or NULL, off the path */
     const struct stretch *critical; /* what the step's thread is doing */
+    uint32_t catching_up;          /* of the lock's cores: those whose threads got ahead of it... */
+    const struct stretch *held_up; /* ...while it was in this wait, above all */
 };
 
 /* Told everything in order of time. `joined` and `left` are optional. */

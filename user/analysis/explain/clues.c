@@ -23,19 +23,10 @@ static const char *const lock_signs[] = {
     NULL,
 };
 static const char *const work_signs[] = {
-    "pthread_cond_",
-    "condition_variable",
-    "Condvar",
-    "cnd_wait",
-    "barrier",
-    "Barrier",
-    "GOMP_parallel",
-    "join",
-    "thread::park",
-    "runtime.notesleep",
-    "runtime.notetsleep",
-    NULL,
+    "pthread_cond_",     "condition_variable", "Condvar", "cnd_wait", "join", "thread::park",
+    "runtime.notesleep", "runtime.notetsleep", NULL,
 };
+static const char *const barrier_signs[] = {"barrier", "Barrier", "GOMP_parallel", NULL};
 static const char *const spin_signs[] = {
     "spin_lock",
     "spinlock",
@@ -81,6 +72,10 @@ static enum waiting waiting_in(const frame_vec *frames)
             return WAITING_FOR_LOCK;
         if (owner == OWNER_PROGRAM)
             break;
+        /* A barrier may be made of a condition. */
+        if (owner != OWNER_KERNEL && waiting != WAITING_FOR_LOCK &&
+            shows(frame->function, barrier_signs))
+            return WAITING_AT_BARRIER;
         if (owner != OWNER_KERNEL && !waiting)
             waiting = shows(frame->function, lock_signs)   ? WAITING_FOR_LOCK
                       : shows(frame->function, work_signs) ? WAITING_FOR_WORK
@@ -110,7 +105,7 @@ static struct clue work_out(struct clues *clues, uint32_t stack)
 
     const struct frame *code = stack_blame(&clues->frames).code;
     struct clue clue = {
-        .function = code ? code->function_id : 0,
+        .function = code && frame_owner(code) != OWNER_NOBODY ? code->function_id : 0,
         .path = (uint32_t)clues->paths.len,
         .waiting = waiting_in(&clues->frames),
         .spins = spins_in(&clues->frames),

@@ -6,7 +6,8 @@
 enum waiting {
     WAITING_UNCLEAR,
     WAITING_FOR_LOCK,
-    WAITING_FOR_WORK, /* a condition, barrier, join or channel */
+    WAITING_FOR_WORK, /* a condition, join or channel */
+    WAITING_AT_BARRIER,
 };
 
 struct clue {

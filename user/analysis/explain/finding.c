@@ -24,6 +24,9 @@ void finding_absorb(struct finding *finding, struct finding *from)
     finding->saving_ns += from->saving_ns;
     finding->duration_ns += from->duration_ns;
     finding->busy_ns += from->busy_ns;
+    finding->samples += from->samples;
+    finding->other_samples += from->other_samples;
+    finding->blocking_ns += from->blocking_ns;
     tally_merge(&finding->phases, &from->phases);
     tally_merge(&finding->threads, &from->threads);
     tally_merge(&finding->stacks, &from->stacks);

@@ -20,6 +20,11 @@ enum finding_kind {
     FINDING_KINDS,
 };
 
+enum {
+    /* Fewer samples than this may be chance. */
+    FEW_SAMPLES = 5,
+};
+
 struct moment {
     uint64_t start;
     uint64_t end;
@@ -43,6 +48,9 @@ struct finding {
     struct map sites;
     struct moment worst;
     struct moment latest;
+    uint64_t samples;       /* behind `stacks`; 0 if those are of waits, and so exact */
+    uint64_t other_samples; /* likewise */
+    uint64_t blocking_ns;   /* the part of a wait's duration in which others waited for a lock */
 };
 
 typedef VEC(struct finding) finding_vec;

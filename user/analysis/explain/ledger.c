@@ -110,9 +110,23 @@ static void book_work(struct ledger *ledger, const struct slice *slice, enum cau
     entry->duration_ns += length;
     entry->busy_ns += length * busy;
     book(ledger, entry, slice->step->track, slice->critical, length * idle);
-    for (size_t i = 0; i < sample_count; i++)
-        if (scope_has_time(&ledger->run->reading->scope, samples[i].time))
-            tally_add(&entry->stacks, samples[i].stack, samples[i].period * idle);
+    for (size_t i = 0; i < sample_count; i++) {
+        if (!scope_has_time(&ledger->run->reading->scope, samples[i].time))
+            continue;
+        tally_add(&entry->stacks, samples[i].stack, samples[i].period * idle);
+        entry->samples++;
+    }
+}
+
+static void book_catching_up(struct ledger *ledger, const struct slice *slice, uint64_t length)
+{
+    struct finding *entry = entry_for_wait(ledger, CAUSE_LOCK, slice->held_up);
+    uint32_t busy = slice->cores[CAUSE_RUNNING] + slice->cores[CAUSE_CPU_WAIT];
+    uint64_t lost = length * slice->catching_up;
+
+    finding_charge(entry, (struct moment){slice->start, slice->end, lost},
+                   (uint64_t)saving_of(length, slice->catching_up, busy));
+    book(ledger, entry, slice->step->track, slice->held_up, lost);
 }
 
 /* The time since the path's last wait for storage, if it would go away together with the waits. */
@@ -144,6 +158,8 @@ void ledger_slice(struct ledger *ledger, const struct slice *slice, uint64_t len
     }
     if (!slice->step)
         return;
+    if (slice->catching_up)
+        book_catching_up(ledger, slice, length);
     if (slice->cores[CAUSE_SERIAL])
         book_work(ledger, slice, CAUSE_SERIAL, length, samples, sample_count);
     if (slice->cores[CAUSE_IMBALANCE])
@@ -159,6 +175,7 @@ void ledger_slice(struct ledger *ledger, const struct slice *slice, uint64_t len
                        (struct moment){slice->start, slice->end, length * slice->cores[cause]},
                        length + (cause == CAUSE_IO ? io_turnaround(ledger, slice) : 0));
         entry->duration_ns += length;
+        entry->blocking_ns += slice->in_line[LINE_LOCK] ? length : 0;
         book(ledger, entry, slice->step->track, slice->critical, length * slice->cores[cause]);
     }
 }
@@ -223,6 +240,7 @@ void ledger_spinning(struct ledger *ledger, double busy)
             finding_charge(entry, moment,
                            (uint64_t)((double)sample->period / (busy < 1 ? 1 : busy)));
             entry->duration_ns += sample->period;
+            entry->samples++;
             tally_add(&entry->threads, track_number(run, track), sample->period);
             tally_add(&entry->phases, run_phase(run, sample->context), sample->period);
             tally_add(&entry->stacks, sample->stack, sample->period);
@@ -235,10 +253,11 @@ void ledger_spinning(struct ledger *ledger, double busy)
             const struct map_entry *spun = map_find(&ticks, tick_of(sample));
 
             if (spun && !clue_of(ledger->clues, sample->stack).spins) {
-                tally_add(&ledger->entries.items[spun->number - 1].others, track_number(run, track),
-                          sample->period);
-                tally_add(&ledger->entries.items[spun->number - 1].other_stacks, sample->stack,
-                          sample->period);
+                struct finding *entry = &ledger->entries.items[spun->number - 1];
+
+                tally_add(&entry->others, track_number(run, track), sample->period);
+                tally_add(&entry->other_stacks, sample->stack, sample->period);
+                entry->other_samples++;
             }
         }
     }

@@ -29,6 +29,8 @@ struct votes {
 struct turns {
     uint32_t first_waiter;
     bool several_waiters;
+    bool has_stacks;
+    bool is_barrier; /* its threads may seem to take turns, as when they share a CPU */
     uint64_t handovers;
     uint64_t returns; /* those after which the waker itself came to wait here */
     uint64_t worked;  /* by wakers, since they last waited here */
@@ -115,8 +117,10 @@ static void examine(struct run *run, struct clues *clues, const struct track *tr
         enum waiting waiting = clue_of(clues, wait->stack).waiting;
 
         vote->lock += waiting == WAITING_FOR_LOCK;
-        vote->work += waiting == WAITING_FOR_WORK;
+        vote->work += waiting == WAITING_FOR_WORK || waiting == WAITING_AT_BARRIER;
+        turns->is_barrier |= waiting == WAITING_AT_BARRIER;
     }
+    turns->has_stacks |= wait->stack != 0;
     if (turns->first_waiter == NO_TRACK)
         turns->first_waiter = track_number(run, track);
     turns->several_waiters |= turns->first_waiter != track_number(run, track);
@@ -139,9 +143,12 @@ static bool is_mutex(const struct wait_site *site, const struct votes *vote)
     return vote->lock || vote->work ? vote->lock > vote->work : on_two;
 }
 
-static bool take_turns(const struct turns *turns)
+static bool take_turns(const struct wait_site *site, const struct turns *turns)
 {
-    return turns->several_waiters && turns->handovers >= HANDOVERS_TO_TAKE_TURNS &&
+    /* Barriers use the plain call; conditions and semaphores don't. */
+    bool barrier = turns->has_stacks ? turns->is_barrier : site->wait.detail == FUTEX_WAIT;
+
+    return turns->several_waiters && !barrier && turns->handovers >= HANDOVERS_TO_TAKE_TURNS &&
            turns->returns * 2 >= turns->handovers &&
            turns->overlap < turns->worked / TURN_OVERLAP_DIVISOR;
 }
@@ -164,7 +171,7 @@ void locks_find(struct run *run, struct clues *clues)
         enum wait_kind kind = site->wait.kind;
 
         if (vote->turns) {
-            site->takes_turns = !is_mutex(site, vote) && take_turns(vote->turns);
+            site->takes_turns = !is_mutex(site, vote) && take_turns(site, vote->turns);
             site->is_lock = site->takes_turns || is_mutex(site, vote);
         } else {
             site->is_lock = kind == WAIT_LOCK || kind == WAIT_KERNEL || kind == WAIT_FAULT;

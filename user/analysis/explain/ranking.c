@@ -83,6 +83,8 @@ static bool is_notable(const struct explanation *explanation, const struct findi
     uint64_t threshold = explanation->account.wall_ns / NOTABLE_DIVISOR;
     bool has_path = explanation->path.shape != SHAPE_PATHLESS;
 
+    if (finding->cause == CAUSE_SPIN && finding->samples < FEW_SAMPLES)
+        return false;
     /* A server is judged by its time at work, which may be a small part of the run. */
     if (explanation->path.shape == SHAPE_SERVER)
         threshold = tally_total(&explanation->path_threads) / NOTABLE_DIVISOR;

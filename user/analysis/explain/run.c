@@ -26,8 +26,10 @@ static void on_begin(void *context, struct thread *thread, const struct thread *
                           .creator = creator ? track_of(loader, creator->id) : NO_TRACK};
 
     track.thread.foreign |= !scope_has_thread(&run->reading->scope, thread);
-    if (creator)
+    if (creator) {
         track.cpus = run->tracks.items[track.creator].cpus;
+        vec_push(&track.allowances, {0, track.cpus});
+    }
     map_put(&loader->tracks, thread->id)->number = run->tracks.len;
     vec_push(&run->tracks, track);
 }
@@ -108,8 +110,10 @@ static void on_wait_stack(void *context, struct thread *thread, const struct spa
 
 static void on_sample(void *context, struct thread *thread, const struct sample *sample)
 {
-    struct track *track = track_for(context, thread);
+    struct loader *loader = context;
+    struct track *track = track_for(loader, thread);
 
+    loader->run->sample_period = max_u64(loader->run->sample_period, sample->period);
     if (!track->thread.foreign)
         vec_push(&track->samples, *sample);
 }
@@ -160,6 +164,7 @@ static void on_event(void *context, const struct event *event)
     track->cpus = 0;
     for (uint32_t i = 0; i < event->text_size; i++)
         track->cpus += (uint32_t)__builtin_popcount((uint8_t)event->text[i]);
+    vec_push(&track->allowances, {event->time, track->cpus});
 }
 
 static int compare_stays(const void *left, const void *right)
@@ -225,6 +230,7 @@ void run_free(struct run *run)
     vec_each (track, &run->tracks) {
         vec_free(&track->stretches);
         vec_free(&track->samples);
+        vec_free(&track->allowances);
     }
     vec_each (runs, &run->foreign)
         vec_free(runs);

@@ -23,6 +23,12 @@ struct stretch {
     uint8_t flags;
 };
 
+/* From `time` on, a thread may use this many CPUs. */
+struct allowance {
+    uint64_t time;
+    uint32_t cpus;
+};
+
 /* All of one thread. */
 struct track {
     struct thread thread; /* `foreign` also if the scope leaves it out; then it has no stretches */
@@ -34,7 +40,8 @@ struct track {
     uint64_t running_ns;
     VEC(struct stretch) stretches;
     VEC(struct sample) samples;
-    size_t hint; /* for track_find */
+    VEC(struct allowance) allowances; /* in order */
+    size_t hint;                      /* for track_find */
 };
 
 /* The waits of one process for one thing in one way. */
@@ -71,6 +78,7 @@ struct run {
     VEC(struct window) gaps;
     double quota_cpus; /* the tightest quota that was set, in CPUs; or 0 */
     char *quota_cgroup;
+    uint64_t sample_period; /* the longest, or 0 */
 };
 
 /* Reads the whole trace, whatever time the scope covers. Borrows `reading`. */
