@@ -9,7 +9,7 @@ from harness import PHASESCOPE, Trace, in_guest, need, unavailable, workload
 pytestmark = [pytest.mark.bpf, pytest.mark.root]
 
 WORK_MS = 240
-ATTEMPTS = 5
+ATTEMPTS = 3
 
 
 @pytest.fixture(autouse=True)
@@ -23,10 +23,10 @@ def matches_of(report, case):
     return [f for f in findings if f["cause"] == case.cause and case.kind in (None, f["kind"])]
 
 
-def drowned(report, case):
-    """Whether other processes took so much of the CPUs that the planted cause cost nothing."""
+def drowned(report):
+    """Whether other processes took enough to hide a planted cause, the least of which is 1/3."""
     taken = sum(f["lost_ns"] for f in report["findings"] if f["kind"] == "neighbour")
-    return not matches_of(report, case) and taken > report["cpus"] * report["wall_ns"] / 4
+    return taken > report["cpus"] * report["wall_ns"] / 5
 
 
 @pytest.fixture
@@ -41,7 +41,7 @@ def explain(record, tmp_path):
         for _ in range(ATTEMPTS):
             with staged(CASES[name], variant, WORK_MS, tmp_path) as command:
                 report = record(*flags, "--", *command, cwd=folder).json("explain")
-            if variant == "fixed" or not drowned(report, CASES[name]):
+            if not drowned(report) or (variant == "broken" and matches_of(report, CASES[name])):
                 break
         return report
 
@@ -64,7 +64,8 @@ def planted_finding(report, case):
     matches = matches_of(report, case)
     assert matches, texts
     assert all(other["lost_ns"] <= matches[0]["lost_ns"] for other in own_findings(report)), texts
-    assert not any("heartbeat" in f["text"] for f in own_findings(report)), texts
+    blamed = [f["threads"][0]["name"] for f in report["findings"] if f["cause"] != "cpu_wait"]
+    assert "heartbeat" not in blamed, texts
     return matches[0]
 
 
@@ -85,12 +86,14 @@ def test_the_planted_cause_is_found(explain, name):
         assert case.other in finding["other_stack"]
 
 
-@pytest.mark.parametrize("name", [name for name in CASES if name not in ("neighbour", "pinning")])
+@pytest.mark.parametrize("name", [name for name in CASES if name != "neighbour"])
 def test_a_fixed_twin_gets_no_finding(explain, name):
     report = explain(name, "fixed")
     assert [finding["text"] for finding in own_findings(report)] == []
     assert not [f for f in report["findings"] if f["kind"] in ("pinning", "quota", "gil")]
     assert "oversubscription" not in [finding["cause"] for finding in report["findings"]]
+    if drowned(report):
+        pytest.skip("other processes took so much of the CPUs that a finding could have hidden")
 
 
 @pytest.mark.parametrize("name", ["serial", "lock", "imbalance", "sleep", "c++ pipeline", "python"])

@@ -118,8 +118,13 @@ CASES = {
 
 
 def on_cpus(cpus: list[int], command: Words) -> Words:
-    """With a high priority, so that whatever else the machine does stays out of the way."""
-    return ["taskset", "-c", ",".join(map(str, cpus)), "nice", "-n", "-15", *command]
+    """With a high priority, so that whatever else the machine does stays out of the way.
+
+    A kernel with autogroups shares the CPUs between sessions first, so the session needs the
+    priority too. Start this in a session of its own.
+    """
+    favour = '{ echo -15 >/proc/self/autogroup; } 2>/dev/null; exec nice -n -15 "$@"'
+    return ["taskset", "-c", ",".join(map(str, cpus)), "sh", "-c", favour, "sh", *command]
 
 
 @contextlib.contextmanager
@@ -130,10 +135,9 @@ def staged(case: Case, variant: str, ms: int, scratch: Path) -> Iterator[Words]:
         if case.neighbours and variant == "broken":
             program = Path(shutil.copy(WORKLOADS / "planted", scratch / "neighbour"))
             for cpu in CPUS:
-                neighbours.append(
-                    subprocess.Popen(on_cpus([cpu], [program, "step", variant, "30000"]))
-                )
-        yield on_cpus(CPUS, case.program(variant, ms))
+                command = on_cpus([cpu], [program, "step", variant, "30000"])
+                neighbours.append(subprocess.Popen(command, start_new_session=True))
+        yield ["setsid", "--wait", *on_cpus(CPUS, case.program(variant, ms))]
     finally:
         for process in neighbours:
             process.kill()
