@@ -5,7 +5,6 @@ import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from statistics import median
 
 from harness import BUILD, PHASESCOPE, Bench, Command, Failure, Figure, Peer, duration, need, run
 
@@ -48,7 +47,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
     program = Path(shutil.copy(BUILD / "workloads/callcost", bench.scratch))
     phase = ["--phase", "probed", "--no-markers"]
     seconds = bench.rounds(
-        15,
+        11,
         {
             "uretprobe": lambda: ours(program, [*phase, "--returns=uretprobe"]),
             "sites": lambda: ours(program, [*phase, "--returns=sites"]),
@@ -59,18 +58,19 @@ def measure(bench: Bench) -> Iterator[Figure]:
             "their sites": lambda: bpftrace(program, f"uprobe:{program}:probed_return"),
         },
     )
+    # A virtual machine can run a third slower for seconds on end, which tips a median either way.
     for kind in ("uretprobe", "sites"):
         yield Figure(
             f"a call, with --returns={kind}",
-            median(seconds[kind]),
+            min(seconds[kind]),
             duration,
-            Peer("bpftrace", median(seconds[f"their {kind}"])),
+            Peer("bpftrace", min(seconds[f"their {kind}"])),
             max_ratio=1,
         )
-    yield Figure("a watched block", median(seconds["watch"]), duration)
+    yield Figure("a watched block", min(seconds["watch"]), duration)
     yield Figure(
         "a start and a stop cue",
-        median(seconds["cue"]),
+        min(seconds["cue"]),
         duration,
-        Peer("untraced", median(seconds["plain cue"])),
+        Peer("untraced", min(seconds["plain cue"])),
     )
