@@ -109,7 +109,8 @@ def lossy(tmp_path_factory):
 @pytest.fixture(scope="module")
 def crew(tmp_path_factory):
     path = tmp_path_factory.mktemp("crew") / "t.pscope"
-    return harness.record(path, "--phase", "crew_step", "--", workload("crew"), 3, 200)
+    # Enough for Perfetto's format to need several compressed batches.
+    return harness.record(path, "--phase", "crew_step", "--", workload("crew"), 3, 1000)
 
 
 @pytest.fixture(scope="module")
@@ -341,6 +342,7 @@ def test_the_picture_agrees_with_the_summary(request, name, words):
     text = "".join(ElementTree.parse(export(trace, "svg", *flags)).getroot().itertext())
 
     assert f"{summary['parallelism']:.2f} of {summary['cpus']} CPU" in text
+    assert ("is blank" in text) == ("--during" in flags)
     assert (" lost" in text) == (summary["lost_events"] > 0)
 
 

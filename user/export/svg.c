@@ -96,6 +96,8 @@ static void draw_header(const struct sheet *sheet)
                   parallelism(summary->times.state_ns[STATE_RUNNING], summary->wall_ns),
                   summary->cpus, plural(summary->cpus), format_count(summary->threads.len).text,
                   plural(summary->threads.len));
+    if (summary->wall_ns < summary->reading->scope.to - summary->reading->scope.from)
+        buffer_printf(&line, "  ·  time outside the chosen phases is blank");
     if (summary->lost_events)
         buffer_printf(&line, "  ·  %s event%s lost", format_count(summary->lost_events).text,
                       plural(summary->lost_events));
