@@ -334,6 +334,11 @@ def test_the_picture_is_narrowed():
     assert {500, 1000} <= set(ticks) and 450 not in ticks and 1050 not in ticks
 
 
+def test_a_narrow_range_has_short_ticks():
+    picture = ElementTree.parse(export(SAMPLE, "svg", "--from", "1s", "--to", "1000100us"))
+    assert {"1 s", "1.00005 s"} <= {element.text for element in picture.iter(SVG_TEXT)}
+
+
 @CASES
 def test_the_picture_agrees_with_the_summary(request, name, words):
     trace = request.getfixturevalue(name)

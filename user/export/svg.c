@@ -125,7 +125,7 @@ static void draw_axis(const struct sheet *sheet, int bottom)
     uint64_t scale = 1;
     size_t unit = 0;
 
-    for (; unit + 1 < ARRAY_LEN(units) && step >= 100 * scale; unit++)
+    for (; unit + 1 < ARRAY_LEN(units) && max_u64(step, scope->from / 10) >= 100 * scale; unit++)
         scale *= 1000;
     for (uint64_t tick = 0; tick <= 11; tick++) {
         uint64_t time = (scope->from / step + tick) * step;
@@ -142,10 +142,11 @@ static void draw_axis(const struct sheet *sheet, int bottom)
     }
 }
 
-static void draw_graph_line(const struct sheet *sheet, double value, double top, const char *fill)
+static void draw_graph_line(const struct sheet *sheet, double value, const char *suffix, double top,
+                            const char *fill)
 {
     int y = sheet->y + (int)lround(GRAPH_HEIGHT * (1 - value / top));
-    AUTO_FREE char *label = xasprintf("%.0f", value);
+    AUTO_FREE char *label = xasprintf("%.0f%s", value, suffix);
 
     draw_box(sheet, PLOT_LEFT, y, PLOT_WIDTH, 1, fill);
     draw_text(sheet, PLOT_LEFT - 6, y + 4, "soft end", label, INFINITY);
@@ -160,7 +161,10 @@ static void draw_activity(struct sheet *sheet)
     SET_LEVELS(sheet, columns[i].state_ns[STATE_RUNNING] + columns[i].state_ns[STATE_RUNNABLE], 1);
     for (size_t i = 0; i < sheet->timeline->count; i++)
         top = fmax(top, ceil(sheet->levels[i] - 0.05));
+
     /* A long queue would flatten the running threads, which matter more. */
+    bool clipped = top > 2 * cpus;
+
     top = fmin(top, 2 * cpus);
     for (size_t i = 0; i < sheet->timeline->count; i++)
         sheet->levels[i] /= top;
@@ -172,11 +176,11 @@ static void draw_activity(struct sheet *sheet)
     draw_area(sheet, GRAPH_HEIGHT, RUNNING);
     SET_LEVELS(sheet, columns[i].lost_ns ? columns[i].length : 0, 1);
     draw_area(sheet, GRAPH_HEIGHT, UNKNOWN);
-    draw_graph_line(sheet, 0, top, RULE);
-    draw_graph_line(sheet, cpus, top, "#59636e");
+    draw_graph_line(sheet, 0, "", top, RULE);
+    draw_graph_line(sheet, cpus, "", top, "#59636e");
     draw_figure(sheet, sheet->y + (int)lround(GRAPH_HEIGHT * (1 - cpus / top)) + 4, "all CPUs");
     if (top > 1.1 * cpus)
-        draw_graph_line(sheet, top, top, RULE);
+        draw_graph_line(sheet, top, clipped ? "+" : "", top, RULE);
     sheet->y += GRAPH_HEIGHT;
 }
 
