@@ -117,14 +117,15 @@ CASES = {
 }
 
 
-def on_cpus(cpus: list[int], command: Words) -> Words:
+def on_cpus(cpus: list[int], command: Words, session_nice: int = -15) -> Words:
     """With a high priority, so that whatever else the machine does stays out of the way.
 
     A kernel with autogroups shares the CPUs between sessions first, so the session needs the
     priority too. Start this in a session of its own.
     """
-    favour = '{ echo -15 >/proc/self/autogroup; } 2>/dev/null; exec nice -n -15 "$@"'
-    return ["taskset", "-c", ",".join(map(str, cpus)), "sh", "-c", favour, "sh", *command]
+    favour = '{ echo "$0" >/proc/self/autogroup; } 2>/dev/null; exec nice -n -15 "$@"'
+    pinning = ["taskset", "-c", ",".join(map(str, cpus))]
+    return [*pinning, "sh", "-c", favour, str(session_nice), *command]
 
 
 @contextlib.contextmanager
@@ -135,7 +136,8 @@ def staged(case: Case, variant: str, ms: int, scratch: Path) -> Iterator[Words]:
         if case.neighbours and variant == "broken":
             program = Path(shutil.copy(WORKLOADS / "planted", scratch / "neighbour"))
             for cpu in CPUS:
-                command = on_cpus([cpu], [program, "step", variant, "30000"])
+                # Three steps halve its weight, as the target's is halved between the two CPUs.
+                command = on_cpus([cpu], [program, "step", variant, "30000"], session_nice=-12)
                 neighbours.append(subprocess.Popen(command, start_new_session=True))
         yield ["setsid", "--wait", *on_cpus(CPUS, case.program(variant, ms))]
     finally:

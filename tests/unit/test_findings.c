@@ -105,6 +105,23 @@ static void shares_are_given_only_from_enough_samples(void **state)
     }
 }
 
+static void functions_that_were_hit_by_chance_are_not_named(void **state)
+{
+    AUTO(story) story = two_cpus();
+
+    (void)state;
+    for (uint64_t id = 1; id <= 10; id++) {
+        define_stack(story, id, (char[]){(char)('a' + id), 0}, 0);
+        sample(story, id, 1 + id % 2);
+    }
+
+    AUTO(explanation) explanation = explained(story, 100);
+
+    assert_told(
+        explanation,
+        "only main runs for 100 ms, in various functions (15 samples are too few to rank them)");
+}
+
 static void a_few_samples_are_no_proof_of_spinning(void **state)
 {
     (void)state;
@@ -244,6 +261,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(shares_are_given_only_from_enough_samples),
+        cmocka_unit_test(functions_that_were_hit_by_chance_are_not_named),
         cmocka_unit_test(a_few_samples_are_no_proof_of_spinning),
         cmocka_unit_test(a_hogged_mutex_is_blamed_for_as_long_as_it_made_the_waiter_late),
         cmocka_unit_test(a_lock_that_held_both_up_alike_is_not_blamed_for_the_straggler),

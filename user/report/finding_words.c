@@ -138,8 +138,14 @@ static size_t say_threads(struct telling *telling, const struct map *threads)
 }
 
 static void say_glimpses(struct telling *telling, const culprit_vec *culprits, uint64_t samples,
-                         const char *lead)
+                         uint64_t total, const char *lead)
 {
+    /* Which of many functions were hit twice is chance. */
+    if (culprits->len > MAX_PLACES && culprits->items[0].amount < total / MAX_PLACES) {
+        SAY(telling, "%svarious functions (%" PRIu64 " samples are too few to rank them)", lead,
+            samples);
+        return;
+    }
     for (size_t i = 0; i < culprits->len && i < MAX_PLACES; i++) {
         AUTO_FREE char *place = stack_place(telling->explanation, culprits->items[i].stack);
 
@@ -168,7 +174,7 @@ static void say_code(struct telling *telling, const struct map *stacks, const ch
     if (culprits.len && samples && samples < SAMPLES_FOR_SHARES &&
         (samples < SAMPLES_FOR_MOSTLY ||
          culprits.items[0].amount < total / 100 * NEARLY_ALL_PERCENT)) {
-        say_glimpses(telling, &culprits, samples, lead);
+        say_glimpses(telling, &culprits, samples, total, lead);
         return;
     }
     for (size_t i = 0; i < culprits.len && i < MAX_PLACES; i++) {
