@@ -192,7 +192,7 @@ def test_the_graph_the_legend_the_ticks_and_the_counters(page):
     drawn = page.drawn_texts()
     assert drawn.count("imbalance") == 2, "in the graph, and in the legend"
     assert {"CPU", "Memory", "Critical path", "worker-8"} <= set(drawn)
-    serial = SAMPLE.json("explain")["findings"][0]
+    serial = next(f for f in SAMPLE.json("explain")["findings"] if f["cause"] == "serial")
     middle = (serial["worst_start_ns"] + serial["worst_end_ns"]) * 0.6
     page.browser.hover(page.point("", middle))
     assert page.text("#tooltip dl > *") == "running 1.00 CPUs serial 7.00 CPUs"
