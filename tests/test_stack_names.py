@@ -118,8 +118,10 @@ def test_a_stripped_program_is_grouped_by_function(record):
     assert share(samples, f"bare+{address:#x}") > 0.8 and share(samples, "[truncated]") < 0.1
 
 
-def test_a_separate_debug_file(record):
-    run("objcopy", "--only-keep-debug", workload("callers"), "bare.debug")
+@pytest.mark.parametrize("packing", ["none", "zlib", "zlib-gnu"])
+def test_a_separate_debug_file(record, packing):
+    pack = f"--compress-debug-sections={packing}"
+    run("objcopy", "--only-keep-debug", pack, workload("callers"), "bare.debug")
     run("objcopy", "--strip-all", "--add-gnu-debuglink=bare.debug", workload("callers"), "bare")
     assert share(folded(record("--", "./bare", "lock"), "--off-cpu"), "inner", "take_lock") > 0.3
 

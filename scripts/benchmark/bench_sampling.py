@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
@@ -12,14 +13,21 @@ FREQUENCY = 199
 SOURCE = Path(__file__).resolve().parents[2] / "tests/workloads/generics.rs"
 
 
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    parent_cpu_seconds: float
+
+
 def timed(script: str) -> Command:
-    """It times itself, which leaves out a tracer's start and finish."""
-    return ["sh", "-ec", f"date +%s%N; {script} >/dev/null; date +%s%N"]
+    """It times itself and its parent, which leaves out a tracer's start and finish."""
+    clocks = "echo $(date +%s%N; cut -d' ' -f1 /proc/$PPID/task/*/schedstat)"
+    return ["sh", "-ec", f"{clocks}; {script} >/dev/null; {clocks}"]
 
 
-def seconds(command: Command) -> float:
-    start, end = map(int, run(command).output.split())
-    return (end - start) / 1e9
+def timing(command: Command) -> Timing:
+    start, end = ([int(ns) for ns in line.split()] for line in run(command).output.splitlines())
+    return Timing((end[0] - start[0]) / 1e9, (sum(end[1:]) - sum(start[1:])) / 1e9)
 
 
 def compare(bench: Bench, name: str, workload: Command) -> Iterator[Figure]:
@@ -27,12 +35,15 @@ def compare(bench: Bench, name: str, workload: Command) -> Iterator[Figure]:
     times = bench.rounds(
         15,
         {
-            "untraced": lambda: seconds(workload),
-            "ours": lambda: seconds(record(trace, workload, with_stacks=True)),
+            "untraced": lambda: timing(workload),
+            "ours": lambda: timing(record(trace, workload, with_stacks=True)),
         },
     )
-    untraced = Peer("untraced", median(times["untraced"]))
-    yield Figure(f"{name}: time", median(times["ours"]), duration, untraced, max_ratio=1.02)
+    untraced = Peer("untraced", median(t.seconds for t in times["untraced"]))
+    ours = median(t.seconds for t in times["ours"])
+    yield Figure(f"{name}: time", ours, duration, untraced, max_ratio=1.02)
+    own = median(t.parent_cpu_seconds for t in times["ours"])
+    yield Figure(f"{name}: the recorder's CPU time", own, duration)
 
     dwarf = ["-N", "-B", "-e", "cpu-clock", "-F", str(FREQUENCY), "--call-graph", "dwarf"]
     run(["perf", "record", *dwarf, "-o", data, "--", *workload])
