@@ -27,6 +27,7 @@ struct thread_state {
     __u32 wait_ticket; /* the stack of its latest wait, or 0 */
     __u64 stacks_spent;
     __u64 last_sample;
+    __u64 last_waking; /* of another thread, by this one */
 };
 
 struct {

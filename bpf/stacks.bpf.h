@@ -16,8 +16,8 @@
 #define THREAD_SAVINGS_NS (40 * NS_PER_MS)
 #define CPU_SAVINGS_NS (400 * NS_PER_MS)
 #define NUDGE_REST_NS (5 * NS_PER_MS)
-/* Of the waits shorter than this, one in so many gets its waker's stack. */
-#define BRIEF_WAIT_NS 5000
+/* A thread that ends waits this brief, this soon after each other, gives one stack in so many. */
+#define BRIEF_WAIT_NS 20000
 #define BRIEF_WAIT_ODDS 16
 
 const volatile bool with_stacks;
@@ -205,8 +205,14 @@ static __always_inline __u32 take_waker_stack(void *context, struct task_struct 
                                               struct thread_state *state,
                                               const struct thread_state *sleeper, __u64 now)
 {
-    if (!with_stacks ||
-        (now - sleeper->left_cpu < BRIEF_WAIT_NS && bpf_get_prandom_u32() % BRIEF_WAIT_ODDS))
+    if (!with_stacks)
+        return 0;
+
+    bool hurried =
+        now - sleeper->left_cpu < BRIEF_WAIT_NS && now - state->last_waking < BRIEF_WAIT_NS;
+
+    state->last_waking = now;
+    if (hurried && bpf_get_prandom_u32() % BRIEF_WAIT_ODDS)
         return 0;
     return take_stack(context, task, state);
 }
