@@ -1,4 +1,4 @@
-"""the timeline's page, with 2 million switches and with 6,000 threads"""
+"""the timeline's page, with 2 million switches and with 5,000 threads"""
 
 import importlib
 import time
@@ -11,6 +11,7 @@ from harness import BUILD, PHASESCOPE, Bench, Figure, duration, need, run, size
 from tools import check_whole, pingpong, play, record
 
 SWITCHES = 2_000_000
+THREADS = 5_000
 
 # For each zoom from the whole run to 100 ns, the median of some redraws, each at a new place
 # and with both overlays.
@@ -63,11 +64,11 @@ def opening(driver: Any, page: Path) -> float:
 def measure(bench: Bench) -> Iterator[Figure]:
     switches, threads = bench.scratch / "switches.pscope", bench.scratch / "threads.pscope"
     check_whole(switches, play(record(switches, pingpong(SWITCHES))))
-    run(record(threads, ["sh", "-c", '"$0" & "$0"; wait', BUILD / "workloads/swarm"]))
+    run(record(threads, [BUILD / "workloads/throng", str(THREADS)]))
 
     driver = start_chromium()
     try:
-        for name, trace in ("2M switches", switches), ("6,000 threads", threads):
+        for name, trace in ("2M switches", switches), ("5,000 threads", threads):
             page = trace.with_suffix(".html")
             written = run([PHASESCOPE, "view", trace, "-o", page])
             opened = bench.rounds(3, {"page": lambda: opening(driver, page)})["page"]

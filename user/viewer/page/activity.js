@@ -10,17 +10,50 @@ const BLUR = 7;
 const NAME_HEIGHT = 16;
 const BASE = RULER + ACTIVITY;
 
-/** The CPUs of each cause that the graph shows at a time. @param {number} time
- * @param {number} step A pixel's time. */
-export function activityAt(time, step, cores = new Float64Array(CAUSES.length)) {
+/** The CPUs of each cause at a time, averaged as the graph is.
+ * @param {number} time @param {number} step A pixel's time. */
+export function activityAt(time, step) {
+  const cores = new Float64Array(CAUSES.length);
   const reach = (step * BLUR) / 2;
   const piece = account.at(time);
   const [start, end] = piece >= 0 && account.edges[piece + 1] - account.edges[piece] >= 2 * reach
     ? [account.edges[piece], account.edges[piece + 1]]
     : [Math.max(head.from, time - reach), Math.min(head.to, time + reach)];
-  account.sum(start, end, cores.fill(0));
+  account.sum(start, end, cores);
   for (let cause = 0; cause < cores.length; cause++) cores[cause] /= end - start || 1;
   return cores;
+}
+
+/** For each column, the height in pixels under each cause, and then over the last.
+ * @param {import("./draw_rows.js").Scene} scene */
+function stackedLevels({ from, to, pixels }) {
+  const causes = CAUSES.length;
+  // For each column, the sums of those before it.
+  const sums = new Float64Array((pixels + 1) * causes);
+  const steady = new Uint8Array(pixels);
+  let filled = 0;
+  /** @param {number} right @param {Float64Array} cores @param {number} at */
+  const fill = (right, cores, at) => {
+    for (; filled < right; filled++) {
+      for (let cause = 0, i = filled * causes, stacked = 0; cause < causes; cause++, i++)
+        sums[i + causes] = sums[i] + (stacked += cores[at + cause]);
+    }
+  };
+  account.scan(from, to, pixels, (i, left, right) => {
+    if (right - left >= BLUR) steady.fill(1, left, right);
+    fill(right, account.weights, account.kinds[i] * causes);
+  }, (_, __, right, means) => fill(right, means, 0));
+
+  const levels = Array.from({ length: causes + 1 }, () => new Int16Array(pixels));
+  for (let x = 0; x < filled; x++) {
+    const reach = steady[x] ? 0 : BLUR >> 1;
+    const low = Math.max(0, x - reach);
+    const high = Math.min(filled, x + reach + 1);
+    const scale = ACTIVITY / head.cpus / (high - low);
+    for (let c = 0; c < causes; c++)
+      levels[c + 1][x] = Math.round((sums[high * causes + c] - sums[low * causes + c]) * scale);
+  }
+  return levels;
 }
 
 /**
@@ -51,18 +84,13 @@ function nameBand({ paint, pixels }, cause, floor, ceiling) {
 
 /** @param {import("./draw_rows.js").Scene} scene */
 export function drawActivity(scene) {
-  const { paint, from, to, pixels } = scene;
-  const step = (to - from) / pixels;
+  const { paint, pixels } = scene;
   const columns = new Columns(paint, GUTTER, CAUSES);
-  const levels = Array.from({ length: CAUSES.length + 1 }, () => new Int16Array(pixels));
-  const cores = new Float64Array(CAUSES.length);
-  for (let x = 0; x < pixels; x++) {
-    activityAt(from + (x + 0.5) * step, step, cores);
-    for (let cause = 0, sum = 0; cause < CAUSES.length; cause++) {
-      sum += cores[cause];
-      const level = (levels[cause + 1][x] = Math.round((sum * ACTIVITY) / head.cpus));
-      columns.add(cause, x, x + 1, BASE - level, level - levels[cause][x]);
-    }
+  const levels = stackedLevels(scene);
+  for (let cause = 0; cause < CAUSES.length; cause++) {
+    const [floor, ceiling] = [levels[cause], levels[cause + 1]];
+    for (let x = 0; x < pixels; x++)
+      columns.add(cause, x, x + 1, BASE - ceiling[x], ceiling[x] - floor[x]);
   }
   columns.finish();
 

@@ -1,38 +1,42 @@
-/** Joins neighbouring columns of one shape into a rectangle, for each of several layers. */
+/**
+ * Joins neighbouring columns of one shape into a rectangle, for each of several layers. They are
+ * painted a layer at a time, since a change of ink costs more than a rectangle.
+ */
+
+const [LEFT, RIGHT, TOP, HEIGHT, OPACITY, FIELDS] = [0, 1, 2, 3, 4, 5];
+
 export class Columns {
   /** @param {import("./painter.js").Painter} paint @param {number} origin
    * @param {string[]} inks */
   constructor(paint, origin, inks) {
     this.paint = paint;
     this.origin = origin;
-    this.layers = inks.map((ink) => ({ ink, left: 0, right: 0, y: 0, height: 0, opacity: 1 }));
+    this.inks = inks;
+    /** @type {number[][]} */
+    this.layers = inks.map(() => []);
   }
 
   /** @param {number} layer @param {number} left @param {number} right @param {number} y
    * @param {number} height */
   add(layer, left, right, y, height, opacity = 1) {
     if (height <= 0) return;
-    const run = this.layers[layer];
-    if (run.right !== left || run.y !== y || run.height !== height || run.opacity !== opacity) {
-      this.flush(run);
-      run.left = left;
-      run.y = y;
-      run.height = height;
-      run.opacity = opacity;
-    }
-    run.right = right;
-  }
-
-  /** @param {Columns["layers"][0]} run */
-  flush({ ink, left, right, y, height, opacity }) {
-    if (!height) return;
-    const { paint, origin } = this;
-    if (opacity < 1) paint.fade(opacity);
-    paint.rect(origin + left, y, right - left, height, ink);
-    if (opacity < 1) paint.fade(1);
+    const runs = this.layers[layer];
+    const at = runs.length - FIELDS;
+    if (at >= 0 && runs[at + RIGHT] === left && runs[at + TOP] === y &&
+        runs[at + HEIGHT] === height && runs[at + OPACITY] === opacity) runs[at + RIGHT] = right;
+    else runs.push(left, right, y, height, opacity);
   }
 
   finish() {
-    for (const run of this.layers) this.flush(run);
+    const { paint, origin, inks } = this;
+    let opacity = 1;
+    this.layers.forEach((runs, layer) => {
+      for (let at = 0; at < runs.length; at += FIELDS) {
+        if (runs[at + OPACITY] !== opacity) paint.fade((opacity = runs[at + OPACITY]));
+        paint.rect(origin + runs[at + LEFT], runs[at + TOP], runs[at + RIGHT] - runs[at + LEFT],
+          runs[at + HEIGHT], inks[layer]);
+      }
+    });
+    if (opacity < 1) paint.fade(1);
   }
 }

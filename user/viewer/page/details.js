@@ -12,8 +12,9 @@ function stackSection(title, frame) {
   if (!frame) return [];
   const list = element("ol", "stack");
   for (; frame; frame = callFrames.caller[frame]) {
-    list.append(element("li", callFrames.own[frame] ? "own" : "",
-      texts[callFrames.name[frame]], " ", element("small", "", texts[callFrames.place[frame]])));
+    const [name, place] = [texts[callFrames.name[frame]], texts[callFrames.place[frame]]];
+    list.append(element("li", callFrames.own[frame] ? "own" : "", name, " ",
+      element("small", "", name.startsWith(`${place}+`) ? "" : place)));
   }
   return [section(title, list)];
 }

@@ -87,10 +87,11 @@ const threadY = (thread) =>
 
 /** @param {Scene} scene @param {number} kind @param {number} time @param {string} ink */
 function drawWake({ paint, x: xOf, from, to }, kind, time, ink) {
-  const [x, start, end] =
-    [Math.round(xOf(time)) + 0.5, threadY(kinds.waker[kind] - 1), threadY(kinds.thread[kind])];
-  if (Number.isNaN(start + end) || time < from || time > to) return;
-  const back = start < end ? -4 : 4;
+  const [waker, end] = [threadY(kinds.waker[kind] - 1), threadY(kinds.thread[kind])];
+  if (Number.isNaN(waker + end) || time < from || time > to) return;
+  const x = Math.round(xOf(time)) + 0.5;
+  const back = waker < end ? -4 : 4;
+  const start = waker - Math.sign(back) * (ROW_HEIGHTS.thread / 2 - 2);
   paint.rect(x - 1.5, start - 1.5, 3, 3, ink);
   paint.line([x, clamp(start, 0, 1e4), x, end], ink, 1);
   paint.line([x - 2.5, end + back, x, end, x + 2.5, end + back], ink, 1.2);
@@ -110,7 +111,7 @@ function drawPath({ paint, from, to, pixels }, height) {
     last = y;
   };
   criticalPath.scan(from, to, pixels, (i, left, right) => add(i, left, right, true),
-    (i, left) => add(i, left, left + 1, false));
+    (i, left, right) => add(i, left, right, false));
 }
 
 /** @param {Scene} scene @param {number} start @param {number} end */

@@ -88,12 +88,12 @@ function drawPieces(scene, row, series, top) {
     const words = pieceLabel(row, kind);
     if (words) addLabel(labels, { words, ink, owner, waits, faded, left, right });
   };
-  /** @param {number} i @param {number} left @param {Float64Array} means */
-  const mixed = (i, left, means) => {
+  /** @param {number} i @param {number} left @param {number} right @param {Float64Array} means */
+  const mixed = (i, left, right, means) => {
     const opacity = lit && !lit(series.kinds[i]) ? FADED : 1;
     const busy = means[RUNNING] + means[RUNNABLE] + means[FOREIGN] + means[UNKNOWN];
     if (busy < 1e-6) {
-      if (means[BLOCKED]) columns.add(BLOCKED, left, left + 1, middle, 1, opacity);
+      if (means[BLOCKED]) columns.add(BLOCKED, left, right, middle, 1, opacity);
       return;
     }
     // However brief, it shows.
@@ -104,7 +104,7 @@ function drawPieces(scene, row, series, top) {
     for (const channel of STACKED) {
       sum += means[channel];
       const level = Math.round((sum * total) / busy);
-      columns.add(channel, left, left + 1, base - level, level - below, opacity);
+      columns.add(channel, left, right, base - level, level - below, opacity);
       below = level;
     }
   };
@@ -144,7 +144,7 @@ function drawGauge(scene, { levels, low, high }, top) {
   scene.paint.rect(GUTTER, yOf(0), scene.pixels, 1, "rule");
   levels.scan(scene.from, scene.to, scene.pixels,
     (i, left, right) => add(left, right, levels.weights[i]),
-    (_, left, means) => add(left, left + 1, means[0]));
+    (_, left, right, means) => add(left, right, means[0]));
   columns.finish();
 }
 

@@ -38,7 +38,9 @@ export function addLabel(labels, label) {
 /** @param {import("./painter.js").Painter} paint @param {Label} label @param {number} middle */
 export function drawPieceLabel(paint, label, middle) {
   const { words, ink, waits, faded } = label;
-  const [left, right] = label.seat ?? [label.left, label.right];
+  const { seat } = label;
+  const seated = seat && (waits || seat[1] - seat[0] >= textWidth(words) + 2 * LABEL_INSET);
+  const [left, right] = seated ? seat : [label.left, label.right];
   const room = right - left - (waits ? 34 : 2 * LABEL_INSET - 2);
   // A stump of a name says less than none.
   if (room < 12 || ((waits || room < 60) && textWidth(words) > room)) return;

@@ -1,6 +1,6 @@
 /** The few strokes that every drawing is made of, on a canvas or in an SVG. */
 import { element } from "./dom.js";
-import { FONT, TILE, inkCells, inkValue, palette } from "./theme.js";
+import { FONT, THEMES, TILE, inkCells, inkValue, palette } from "./theme.js";
 
 /**
  * @typedef {object} Painter
@@ -45,13 +45,12 @@ export function fitted(text, room, bold = false) {
   return length >= 5 ? shortened() : "";
 }
 
-/** @type {Map<string, string | CanvasPattern>} */
-const fills = new Map();
+/** @type {Map<string, string | CanvasPattern>[]} By theme. */
+const fills = THEMES.map(() => new Map());
 
 /** @param {string} ink */
 function fillOf(ink) {
-  const key = ink + palette.theme;
-  let fill = fills.get(key);
+  let fill = fills[palette.theme].get(ink);
   if (fill) return fill;
   const cells = inkCells(ink);
   fill = inkValue(ink);
@@ -62,7 +61,7 @@ function fillOf(ink) {
     for (const [x, y] of cells) context.fillRect(x, y, 1, 1);
     fill = context.createPattern(tile, "repeat") ?? fill;
   }
-  fills.set(key, fill);
+  fills[palette.theme].set(ink, fill);
   return fill;
 }
 
@@ -79,6 +78,8 @@ export function canvasPainter(canvas, width, height, ratio = devicePixelRatio) {
   context.setTransform(ratio, 0, 0, ratio, 0, 0);
   context.textBaseline = "middle";
   context.lineJoin = "round";
+  /** An edge between two of the screen's pixels would show as a seam. @param {number} at */
+  const snap = (at) => Math.round(at * ratio) / ratio;
   let lastInk = "";
   let lastFont = "";
   /** @param {string} ink */
@@ -88,7 +89,8 @@ export function canvasPainter(canvas, width, height, ratio = devicePixelRatio) {
   return {
     rect(x, y, w, h, ink) {
       use(ink);
-      context.fillRect(x, y, w, h);
+      if (Number.isInteger(ratio)) context.fillRect(x, y, w, h);
+      else context.fillRect(snap(x), snap(y), snap(x + w) - snap(x), snap(y + h) - snap(y));
     },
     line(points, ink, thickness) {
       context.strokeStyle = inkValue(ink);

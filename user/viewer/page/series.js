@@ -1,6 +1,9 @@
 /** Pieces of time, end to end, that can be searched and summed without visiting them all. */
 
 const BLOCK = 16;
+/** Where so many pieces begin within a pixel, columns are DENSE_WIDTH pixels wide. */
+const DENSE_PIECES = 4;
+const DENSE_WIDTH = 3;
 
 /**
  * The last index, from `low` on, whose value is at most `value`; `low` if there is none.
@@ -93,7 +96,7 @@ export class Series {
    * columns goes to `whole`; a column with more than one goes to `mixed`, with each channel's mean.
    * @param {number} from @param {number} to @param {number} pixels
    * @param {(piece: number, left: number, right: number) => void} whole
-   * @param {(piece: number, left: number, means: Float64Array) => void} mixed
+   * @param {(piece: number, left: number, right: number, means: Float64Array) => void} mixed
    */
   scan(from, to, pixels, whole, mixed) {
     const { edges } = this;
@@ -101,23 +104,38 @@ export class Series {
     const means = new Float64Array(this.channels);
     const stop = this.count ? Math.min(pixels, (this.end - from) / step) : 0;
     const snap = edges[1] - edges[0] >= 2 * step ? Math.round : Math.floor;
+    /** @param {number} left @param {number} right @param {number} near */
+    const mix = (left, right, near) => {
+      for (let c = 0; c < means.length; c++) means[c] = 0;
+      const last = this.sum(from + left * step, from + right * step, means, near);
+      for (let c = 0; c < means.length; c++) means[c] /= (right - left) * step;
+      mixed((near + last) >> 1, left, right, means);
+      return last;
+    };
     let piece = 0;
+    // A lone burst stays one pixel wide.
+    let lastWhole = 0;
     for (let x = Math.max(0, snap((this.start - from) / step)); x < stop;) {
       const time = from + x * step;
+      if (x > lastWhole + 1 && edges[piece] <= time && edges[piece + 1] > time &&
+          edges[piece + DENSE_PIECES] < time + step && x + DENSE_WIDTH <= stop) {
+        piece = mix(x, x + DENSE_WIDTH, piece);
+        x += DENSE_WIDTH;
+        continue;
+      }
       piece = Math.min(lastAtMost(edges, time + step / 2, piece), this.count - 1);
       const right = Math.min(pixels, Math.round((edges[piece + 1] - from) / step));
       if (right > x && edges[piece] <= time + step / 2 &&
           edges[piece + 1] - edges[piece] >= 2 * step) {
         whole(piece, x, right);
+        lastWhole = right;
         x = piece + 1 < this.count ? right : stop;
         continue;
       }
       let near = piece;
       for (let back = 1; near && edges[near] > time; back *= 2) near = Math.max(0, near - back);
-      means.fill(0);
-      this.sum(time, time + step, means, near);
-      for (let c = 0; c < means.length; c++) means[c] /= step;
-      mixed(piece, x++, means);
+      piece = mix(x, x + 1, near);
+      x++;
     }
   }
 }
