@@ -2,7 +2,7 @@
 import { addBookmark, goTo, toggleRow } from "./actions.js";
 import { button, definitions, element, hint, section, table } from "./dom.js";
 import { bytes, duration, grouped, instant } from "./format.js";
-import { rowTree } from "./rows.js";
+import { gistOf, rowTree } from "./rows.js";
 import { ownBookmarks, state, toggled, update } from "./state.js";
 import { FOREIGN, RUNNING, head, marks, processes } from "./trace.js";
 
@@ -20,7 +20,8 @@ export function processesPanel() {
   }).sort((a, b) => b.running - a.running);
   const lines = ranked.slice(0, MAX_LISTED).map((process) => {
     const [{ id, name, states }] = process.threads;
-    const link = button("link", () => goTo(states.start, `t${id}`), process.command || name);
+    const link = button("link", () => goTo(states.start, `t${id}`),
+      `${name} ${gistOf(process.command)}`);
     link.title = process.command;
     const usage = [...[process.memory, process.read, process.written].map(bytes),
       grouped(process.faults)].map((words) => (process.sampled ? words : "–"));

@@ -37,7 +37,7 @@ const threadRow = ({ id, name, tid, states, lanes }) => ({
 });
 
 /** The files that a command names, or else its arguments. @param {string} command */
-function gistOf(command) {
+export function gistOf(command) {
   const words = command.split(" ").slice(1);
   const files = words.flatMap((word) => /^(?!-)(?:.*\/)?([^/]+\.[a-z]\w*)$/.exec(word)?.[1] ?? []);
   return (files.length ? [...new Set(files)].slice(0, 4) : words).join(" ").slice(0, 80);
