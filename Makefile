@@ -12,7 +12,8 @@ INCLUDES := -Iuser -Ibpf -isystem $(BUILD)/gen
 COMPILE := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) $(INCLUDES)
 BPF_COMPILE := -target bpf -mcpu=v3 -D__TARGET_ARCH_x86 -O2 -g -Wall $(if $(WERROR),-Werror) \
 	-Ibpf -Ivmlinux
-LIBS := -lbpf -ldeflate -ldw -lelf -lzstd -llzma -lz -liberty -lZydis -ljansson -lsqlite3 -lm -pthread
+LIBS := -lbpf -ldeflate -ldw -lelf -lzstd -llzma -lz -liberty -lZydis -ljansson -lsqlite3 \
+	-lncursesw -ltinfo -lm -pthread
 
 SOURCES := $(sort $(shell find user -name '*.c' -not -path 'user/sdk/*'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
