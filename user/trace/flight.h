@@ -1,0 +1,63 @@
+/*
+ * A flight recorder: keeps the last stretch of a recording in bounded memory, as encoded events
+ * between snapshots. cli/saver.h writes that stretch out as an ordinary trace.
+ */
+#pragma once
+
+#include "trace/writer.h"
+
+#define FLIGHT_DEFAULT_BYTES ((uint64_t)64 << 20)
+
+/* What these point to must outlive the flight. */
+struct flight_options {
+    uint64_t keep_ns;
+    uint64_t limit_bytes; /* for the events; 0 for the default */
+    struct snapshot_source snapshot;
+    const struct warnings *warnings; /* hears once that the limit has shortened the window */
+};
+
+struct flight;
+
+struct flight *flight_new(const struct flight_options *options);
+void flight_free(struct flight *flight);
+DEFINE_AUTO(flight)
+
+/*
+ * Takes every event, of the catalogue too, in order. Call it before the model that gives the
+ * snapshots is fed the same event. It costs one encoding; snapshots are taken only as often as
+ * events pay for them.
+ */
+void flight_add(struct flight *flight, const struct event *event);
+
+/*
+ * Says that the source has forgotten its stacks, frames, variables and names of functions and
+ * files, and will emit again any that it uses from now on, under IDs that it has not used before.
+ * The old ones go once the window has moved past them. Without this call they are kept for good.
+ */
+void flight_forget_stacks(struct flight *flight);
+
+/* The memory that it holds. */
+uint64_t flight_size(const struct flight *flight);
+
+/* The window at one moment. It outlives its flight, and any one thread may use it. */
+struct flight_window;
+
+/* The window that ends at the trace time `time`, up to which events have come. It is quick. */
+struct flight_window *flight_window_new(struct flight *flight, uint64_t time);
+void flight_window_free(struct flight_window *window);
+DEFINE_AUTO(flight_window)
+
+struct flight_range {
+    uint64_t start;
+    uint64_t end;
+    bool shortened; /* by the limit on memory */
+};
+
+struct flight_range flight_window_range(const struct flight_window *window);
+
+/* Emits the catalogue, which may have more than the window uses. */
+void flight_window_catalogue(const struct flight_window *window, const struct event_sink *sink);
+
+/* Emits a snapshot from the window's start or earlier, and every event since. False without memory.
+ */
+bool flight_window_events(const struct flight_window *window, const struct event_sink *sink);
