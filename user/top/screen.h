@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 
-struct frame;
+struct live_frame;
 struct screen;
 
 struct screen_options {
@@ -30,7 +30,7 @@ void screen_free(struct screen *screen);
 DEFINE_AUTO(screen)
 
 /* Draws `frame`, unless the user has paused. The screen takes it over, and frees it. */
-void screen_show(struct screen *screen, struct frame *frame);
+void screen_show(struct screen *screen, struct live_frame *frame);
 
 /* Readable when screen_handle_input has work: a key, the mouse or a new size. */
 int screen_fd(const struct screen *screen);
