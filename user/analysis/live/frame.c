@@ -48,7 +48,7 @@ const char *live_frame_keep(struct live_frame *frame, const char *text)
     if (!block || block->size - block->used < size) {
         size_t room = size > TEXT_BLOCK ? size : TEXT_BLOCK;
 
-        block = xmalloc(sizeof(*block) + room);
+        block = xreallocarray(NULL, 1, sizeof(*block) + room);
         *block = (struct live_text){.next = frame->text, .size = room};
         frame->text = block;
     }
