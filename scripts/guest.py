@@ -12,7 +12,8 @@ import subprocess
 import sys
 import tarfile
 import tempfile
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,11 +22,11 @@ BUILD = ROOT / os.environ.get("PHASESCOPE_BUILD", "build")
 QEMU = "qemu-system-x86_64"
 CPUS = 8
 CASE_TIMEOUT_S = 120
-BOOT_TIMEOUT_S = 420
+SILENCE_S = 45  # the guest writes a dot to its console every two seconds
 BOOTS = 4
-# Enabling a tracepoint patches the kernel by way of a breakpoint. With a thread for each CPU, QEMU
-# now and then runs its stale translation of that breakpoint, and the kernel panics.
-STALE_BREAKPOINT = re.compile(r"int3: 0000 \[#1\]")
+# The kernel patches itself by way of a breakpoint. With a thread for each CPU, QEMU now and then
+# runs its stale translation of that breakpoint, and the kernel panics or loops on it.
+STALE_BREAKPOINT = re.compile(r"int3: 0000 \[#1\]|RIP: 0010:\w*int3")
 DISK_BYTES = 1 << 30
 PRELUDE = 'await() { until "$@"; do sleep 0.05; done; }\n'
 
@@ -54,7 +55,7 @@ class Outcome:
 
     def failure(self) -> str | None:
         if not (self.folder / "status").exists():
-            return f"the guest stopped before this case ended:\n{self.console[-4000:]}"
+            return f"the guest stopped before this case ended:\n{self.console[-30000:]}"
         if (status := int(self.text("status"))) != 0:
             return f"the script exited with {status}:\n{self.text('stdout')}{self.text('stderr')}"
         return None
@@ -95,18 +96,18 @@ def place_programs(programs: Iterable[Path], root: Path, folder: str) -> None:
             place(library, root, f"{folder}/{library.name}" if beside else library)
 
 
-def make_initramfs(cases: Sequence[Case], root: Path, archive: Path) -> None:
+def make_initramfs(cases: Mapping[str, Case], root: Path, archive: Path) -> None:
     for name in ("cases", "dev", "etc", "proc", "root", "sys", "tmp"):
         (root / name).mkdir(parents=True)
     root.chmod(0o755)
     (root / "tmp").chmod(0o1777)
     place(ROOT / "scripts/guest-init", root, "init")
     place_programs([Path(shutil.which("busybox") or "busybox")], root, "bin")
-    files = {BUILD / "phasescope", *(file for case in cases for file in case.files)}
+    files = {BUILD / "phasescope", *(file for case in cases.values() for file in case.files)}
     place_programs(files, root, "usr/local/bin")
     (root / "case-timeout").write_text(str(CASE_TIMEOUT_S))
-    for number, case in enumerate(cases):
-        (root / f"cases/{number:03}").write_text(PRELUDE + case.script + "\n")
+    for name, case in cases.items():
+        (root / "cases" / name).write_text(PRELUDE + case.script + "\n")
 
     names = "\0".join([".", *sorted(str(path.relative_to(root)) for path in root.rglob("*"))])
     cpio = ["cpio", "--create", "--null", "--quiet", "--format=newc", "--owner=0:0"]
@@ -114,27 +115,47 @@ def make_initramfs(cases: Sequence[Case], root: Path, archive: Path) -> None:
         subprocess.run(cpio, input=os.fsencode(names + "\0"), stdout=output, cwd=root, check=True)
 
 
+def supervise(qemu: "subprocess.Popen[str]", console: Path) -> str:
+    """Waits for QEMU to end, and returns its errors. A silent guest is made to show its stacks."""
+    size, heard, interrupted = 0, time.monotonic(), False
+    assert qemu.stdin and qemu.stderr
+    while qemu.poll() is None:
+        time.sleep(0.1)
+        if console.stat().st_size != size:
+            size, heard = console.stat().st_size, time.monotonic()
+        elif time.monotonic() - heard > SILENCE_S:
+            if interrupted:
+                qemu.kill()
+            else:
+                print("nmi", file=qemu.stdin, flush=True)
+            heard, interrupted = time.monotonic(), True
+    return qemu.stderr.read() if qemu.returncode > 0 else ""
+
+
 def boot(folder: Path) -> str:
     """Returns what the console showed. The results go to the NVMe disk, which needs no module."""
     # On a busy host the kernel would take late ticks for a broken timer, and panic; and give up
     # the TSC for a clock that is far slower to emulate.
     kernel_options = "console=ttyS0 quiet panic=-1 no_timer_check tsc=reliable mitigations=off"
+    kernel_options += " maxcpus=1 unknown_nmi_panic panic_print=0x40"
     command = [
         *f"{QEMU} -accel tcg -smp {CPUS} -m 2G -nic none -nodefaults -display none".split(),
-        *"-no-reboot -serial file:console -initrd initramfs".split(),
+        *"-no-reboot -serial file:console -monitor stdio -initrd initramfs".split(),
         *"-drive file=disk,format=raw,if=none,id=disk -device nvme,drive=disk,serial=1".split(),
         *["-kernel", str(find_kernel()), "-append", kernel_options],
     ]
-    ending = ""
-    try:
-        qemu = subprocess.run(
-            command, cwd=folder, input="", capture_output=True, text=True, timeout=BOOT_TIMEOUT_S
-        )
-        if qemu.returncode != 0:
-            raise GuestError(f"QEMU failed: {qemu.stderr.strip()}")
-    except subprocess.TimeoutExpired:
-        ending = f"\n(stopped after {BOOT_TIMEOUT_S} s)"
-    return (folder / "console").read_text(errors="replace") + ending
+    console = folder / "console"
+    console.write_bytes(b"")
+    pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
+    with subprocess.Popen(
+        command, cwd=folder, stdin=pipe, stdout=nowhere, stderr=pipe, text=True
+    ) as qemu:
+        try:
+            if errors := supervise(qemu, console):
+                raise GuestError(f"QEMU failed: {errors.strip()}")
+        finally:
+            qemu.kill()
+    return console.read_text(errors="replace")
 
 
 def extract_files(disk: Path, folder: Path) -> None:
@@ -147,22 +168,31 @@ def extract_files(disk: Path, folder: Path) -> None:
                     path.write_bytes(content.read())
 
 
-def run_cases(cases: Sequence[Case], folder: Path) -> list[Outcome]:
-    """Boots once for all the cases. `folder` must be empty, and keeps the outcomes."""
-    if reason := why_unavailable():
-        raise GuestError(reason)
+def boot_for(cases: Mapping[str, Case], folder: Path) -> str:
+    """Leaves a folder for each case that ended, and returns what the console showed."""
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         make_initramfs(cases, scratch / "root", scratch / "initramfs")
         with (scratch / "disk").open("wb") as disk:
             disk.truncate(DISK_BYTES)
-        for _ in range(BOOTS):
-            console = boot(scratch)
-            if not STALE_BREAKPOINT.search(console):
-                break
-            print("guest: QEMU ran a stale breakpoint; booting again", file=sys.stderr)
+        console = boot(scratch)
         extract_files(scratch / "disk", folder)
-    return [Outcome(folder / f"{number:03}", console) for number in range(len(cases))]
+    return console
+
+
+def run_cases(cases: Sequence[Case], folder: Path) -> list[Outcome]:
+    """Boots once for all the cases. `folder` must be empty, and keeps the outcomes."""
+    if reason := why_unavailable():
+        raise GuestError(reason)
+    named = {f"{number:03}": case for number, case in enumerate(cases)}
+    left = named
+    for _ in range(BOOTS):
+        console = boot_for(left, folder)
+        left = {name: case for name, case in left.items() if not (folder / name).exists()}
+        if not left or not STALE_BREAKPOINT.search(console):
+            break
+        print("guest: QEMU ran a stale breakpoint; booting again", file=sys.stderr)
+    return [Outcome(folder / name, console) for name in named]
 
 
 def main() -> int:

@@ -72,6 +72,7 @@ import harness  # noqa: E402
 from browser import Browser  # noqa: E402
 
 DEFAULT_TIMEOUT_S = 120
+GUEST_TIMEOUT_S = 600  # the first guest test waits for every case
 
 
 def pytest_configure(config):
@@ -98,7 +99,7 @@ def pytest_runtest_protocol(item):
     marker = item.get_closest_marker("timeout")
     seconds = marker.args[0] if marker else DEFAULT_TIMEOUT_S
     if item.get_closest_marker("guest"):
-        seconds += qemu.BOOT_TIMEOUT_S
+        seconds += GUEST_TIMEOUT_S
 
     def expire(*_):
         pytest.fail(f"not finished after {seconds} s")
