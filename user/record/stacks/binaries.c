@@ -107,6 +107,29 @@ struct binary *binaries_open(struct binaries *binaries, const struct mapped_code
     return NULL;
 }
 
+void binaries_read_ahead(struct binaries *binaries)
+{
+    __attribute__((cleanup(mapping_vec_free))) mapping_vec mappings = {0};
+
+    error_free(process_mappings(getpid(), &mappings));
+    vec_each (mapping, &mappings) {
+        if (!mapping->executable ||
+            (!strstr(mapping->path, "/libc.so") && !strstr(mapping->path, "/ld-linux")))
+            continue;
+
+        struct mapped_code code = {mapping->start,  mapping->end,   mapping->offset,
+                                   mapping->device, mapping->inode, .path = mapping->path};
+        __attribute__((cleanup(place_vec_free))) place_vec found = {0};
+        bool lost;
+        struct binary *binary = binaries_open(binaries, &code, mapping->tid, &lost);
+
+        if (!binary)
+            continue;
+        places_name(binary->places, mapping->offset, &found);
+        places_add_source(binary->places, mapping->offset, &found);
+    }
+}
+
 struct binary *binaries_vdso(struct binaries *binaries)
 {
     if (binaries->vdso)

@@ -38,6 +38,11 @@ struct binaries {
  */
 struct binary *binaries_open(struct binaries *binaries, const struct mapped_code *code, pid_t tid,
                              bool *lost);
+/*
+ * Reads the symbols and DWARF of the C library and the loader that we use ourselves. Call it before
+ * the namer has any work.
+ */
+void binaries_read_ahead(struct binaries *binaries);
 /* The code that the kernel maps into every process, or NULL. */
 struct binary *binaries_vdso(struct binaries *binaries);
 

@@ -138,6 +138,9 @@ static void start(void *self, const struct event_sink *sink)
     struct stacks *stacks = self;
 
     stacks->sink = *sink;
+    /* Nearly every command needs these. Once it runs, reading them would take a CPU from it. */
+    if (stacks->options->target->kind == TARGET_COMMAND)
+        binaries_read_ahead(&stacks->spaces.binaries);
     emit_fact(sink, "stacks", "%s", stacks->tree.kallsyms ? "kernel" : "user");
     if (!stacks->spaces.without_news)
         emit_fact(sink, "sample_frequency", "%" PRIu64, stacks->frequency);
