@@ -1,0 +1,128 @@
+#include "top/header.h"
+
+#include <inttypes.h>
+
+enum {
+    LEAST_FOR_ALL = 12, /* lines of the screen */
+    LEAST_FOR_ONE = 6,
+    NARROWEST_METER = 6,
+    WIDEST_METER = 50,
+};
+
+/* The symbols tell the causes apart without colour. */
+static const struct {
+    enum look look;
+    const char *symbol;
+} causes[ACCOUNT_CAUSES] = {
+    [CAUSE_RUNNING] = {LOOK_RUNNING, "|"}, [CAUSE_CPU_WAIT] = {LOOK_QUEUED, "~"},
+    [CAUSE_LOCK] = {LOOK_LOCK, "L"},       [CAUSE_IMBALANCE] = {LOOK_PHASE, "B"},
+    [CAUSE_SERIAL] = {LOOK_SERIAL, "S"},   [CAUSE_IO] = {LOOK_IO, "D"},
+    [CAUSE_SLEEP] = {LOOK_PLAIN, "z"},     [CAUSE_EXTERNAL] = {LOOK_PLAIN, "x"},
+    [CAUSE_IDLE] = {LOOK_FAINT, " "},      [CAUSE_UNKNOWN] = {LOOK_QUEUED, "?"},
+};
+
+/* Adds words to `line` if all of them fit. */
+PRINTF(3, 4) static void add(struct area *line, enum look look, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+
+    AUTO_FREE char *text = xvasprintf(format, args);
+
+    va_end(args);
+    if (line->x + paint_width(text) <= line->width)
+        paint_text(line->y, line->x, line->width, look, text);
+    line->x += paint_width(text);
+}
+
+static void draw_title(const struct live_frame *frame, const char *target, struct area line)
+{
+    uint64_t seconds = frame ? frame->time_ns / NS_PER_S : 0;
+    AUTO_FREE char *clock = xasprintf("%" PRIu64 ":%02" PRIu64 ":%02" PRIu64, seconds / 3600,
+                                      seconds / 60 % 60, seconds % 60);
+
+    add(&line, LOOK_STRONG, "phasescope top  ");
+    paint_text(line.y, line.x, line.width - line.x - (int)strlen(clock) - 2, LOOK_PLAIN, target);
+    paint_right(line.y, 0, line.width, LOOK_FAINT, clock);
+}
+
+static void draw_meter(const struct live_frame *frame, struct area *line, int width)
+{
+    uint64_t sum = 0;
+    int drawn = 0;
+
+    add(line, LOOK_FAINT, "[");
+    for (enum cause cause = 0; cause < ACCOUNT_CAUSES; cause++) {
+        sum += frame->account[cause];
+
+        double share = live_share(frame, sum) / max_int((int)frame->cpu_count, 1);
+
+        for (; drawn < width && drawn + 0.5 < share * width; drawn++)
+            add(line, causes[cause].look, "%s", causes[cause].symbol);
+    }
+    add(line, LOOK_FAINT, "%*s] ", width - drawn, "");
+}
+
+static void draw_load(const struct live_frame *frame, struct area line)
+{
+    enum {
+        WORDS = 70
+    };
+    int meter = min_int(line.width - WORDS, WIDEST_METER);
+
+    if (meter >= NARROWEST_METER)
+        draw_meter(frame, &line, meter);
+    add(&line, LOOK_STRONG, "%.2f of %u CPU%s busy",
+        live_share(frame, frame->account[CAUSE_RUNNING]), frame->cpu_count,
+        plural(frame->cpu_count));
+    add(&line, LOOK_PLAIN, "  %s switches/s  ",
+        format_brief(per_second(frame, frame->switches)).text);
+    add(&line, frame->lost_events ? LOOK_ALARM : LOOK_FAINT, "%s events lost",
+        format_brief((double)frame->lost_events).text);
+    add(&line, LOOK_FAINT, "  own CPU %.1f%%", 100 * live_share(frame, frame->own_cpu_ns));
+}
+
+/* The largest first, so that a narrow screen loses the least. */
+static void draw_account(const struct live_frame *frame, struct area line)
+{
+    bool told[ACCOUNT_CAUSES] = {[CAUSE_RUNNING] = true};
+
+    add(&line, LOOK_PLAIN, "The other CPUs:");
+    for (bool first = true;; first = false) {
+        enum cause largest = CAUSE_RUNNING;
+
+        for (enum cause cause = 0; cause < ACCOUNT_CAUSES; cause++)
+            if (!told[cause] && (told[largest] || frame->account[cause] > frame->account[largest]))
+                largest = cause;
+
+        double cores = live_share(frame, frame->account[largest]);
+
+        if (told[largest] || cores < 0.005) {
+            add(&line, LOOK_FAINT, "%s", first ? "  none" : "");
+            return;
+        }
+        told[largest] = true;
+        add(&line, causes[largest].look, "  %s %.2f", cause_name(largest), cores);
+    }
+}
+
+int header_draw(const struct live_frame *frame, const char *target, struct area area)
+{
+    bool all = area.height >= LEAST_FOR_ALL;
+
+    if (area.height < LEAST_FOR_ONE)
+        return 0;
+    if (all) {
+        draw_title(frame, target, area);
+        area.y++;
+    }
+    if (frame)
+        draw_load(frame, area);
+    else
+        add(&area, LOOK_FAINT, "Measuring...");
+    area.y++;
+    if (frame && all)
+        draw_account(frame, area);
+    return all ? 3 : 1;
+}
