@@ -67,6 +67,7 @@ extern const struct warnings print_warnings;
 int conclude(struct error *error);
 
 extern const struct command record_command;
+extern const struct command top_command;
 extern const struct command summary_command;
 extern const struct command timeline_command;
 extern const struct command hotspots_command;

@@ -7,6 +7,7 @@
 #include <sys/epoll.h>
 #include <sys/wait.h>
 
+#include "base/shell.h"
 #include "base/units.h"
 #include "record/features.h"
 #include "record/itt.h"
@@ -121,6 +122,7 @@ static struct error *fork_command(struct launch *launch)
         .argv = launch->command.words,
         .environment = launch->target.environment,
         .inheritance = &launch->inheritance,
+        .without_terminal = launch->keeps_terminal,
     };
 
     /* While it is ignored, the kernel throws exit statuses away. */
@@ -195,6 +197,33 @@ struct error *launch_catch_signals(struct launch *launch)
         !watch(launch->wake_fd, launch->channel))
         return error_errno(errno, "cannot watch for signals");
     return NULL;
+}
+
+char *launch_describe_target(const struct launch *launch)
+{
+    const struct target *target = &launch->target;
+
+    if (target->kind == TARGET_COMMAND)
+        return xstrdup("command");
+    if (target->kind == TARGET_SYSTEM)
+        return xstrdup("the whole system");
+    if (target->kind == TARGET_CGROUP)
+        return xasprintf("cgroup %s", target->cgroup);
+    if (target->pids.len == 1)
+        return xasprintf("process %u", target->pids.items[0]);
+    return xasprintf("process %u and %zu more", target->pids.items[0], target->pids.len - 1);
+}
+
+void launch_emit_facts(const struct launch *launch, const struct event_sink *sink)
+{
+    AUTO_FREE char *target = launch_describe_target(launch);
+
+    emit_fact(sink, "target", "%s", target);
+    if (launch->command.count) {
+        AUTO_FREE char *command = shell_join(launch->command.words);
+
+        emit_fact(sink, "command", "%s", command);
+    }
 }
 
 struct error *launch_release(struct launch *launch)

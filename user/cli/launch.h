@@ -6,6 +6,7 @@
 
 #include "cli/sudo.h"
 #include "cli/target_options.h"
+#include "trace/event.h"
 
 /* As `timeout` uses them. */
 enum {
@@ -21,6 +22,7 @@ struct launch {
     int wake_fd;             /* readable when launch_poll has news */
     int exit_status;         /* the command's, or -1 while it runs */
     uint64_t deadline;       /* when to stop, by monotonic_ns; set it for a time limit */
+    bool keeps_terminal;     /* set it before launch_begin to keep the command off the terminal */
 
     /* The rest is private. */
     const struct target_options *options;
@@ -51,6 +53,12 @@ struct error *launch_begin(struct launch *launch);
 
 /* From here on, signals end the recording instead of the process. */
 struct error *launch_catch_signals(struct launch *launch);
+
+/* In words, for the user and for the trace. The caller frees it. */
+char *launch_describe_target(const struct launch *launch);
+
+/* Emits the facts `target` and `command`. */
+void launch_emit_facts(const struct launch *launch, const struct event_sink *sink);
 
 /* Lets the command, if there is one, run. */
 struct error *launch_release(struct launch *launch);

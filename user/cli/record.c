@@ -1,6 +1,5 @@
 /* phasescope record */
 #include "base/buffer.h"
-#include "base/shell.h"
 #include "base/units.h"
 #include "cli/itt.h"
 #include "cli/launch.h"
@@ -71,37 +70,16 @@ static const struct option_group groups[] = {
     {0},
 };
 
-/* In words, for the user and for the trace. */
-static char *describe_target(const struct launch *launch)
-{
-    const struct target *target = &launch->target;
-
-    if (target->kind == TARGET_COMMAND)
-        return xstrdup("command");
-    if (target->kind == TARGET_SYSTEM)
-        return xstrdup("the whole system");
-    if (target->kind == TARGET_CGROUP)
-        return xasprintf("cgroup %s", target->cgroup);
-    if (target->pids.len == 1)
-        return xasprintf("process %u", target->pids.items[0]);
-    return xasprintf("process %u and %zu more", target->pids.items[0], target->pids.len - 1);
-}
-
 static struct error *start(struct launch *launch, const struct settings *settings,
                            struct recorder *recorder, struct recording *recording)
 {
     struct event_sink sink = recording_sink(recording);
-    AUTO_FREE char *target = describe_target(launch);
+    AUTO_FREE char *target = launch_describe_target(launch);
 
     /* Opening a pipe can wait for ever, so signals must still kill us there. */
     TRY(recording_create(recording));
     TRY(launch_catch_signals(launch));
-    emit_fact(&sink, "target", "%s", target);
-    if (launch->command.count) {
-        AUTO_FREE char *command = shell_join(launch->command.words);
-
-        emit_fact(&sink, "command", "%s", command);
-    }
+    launch_emit_facts(launch, &sink);
     TRY(recorder_start(recorder));
     TRY(launch_release(launch));
     if (settings->duration_ns)

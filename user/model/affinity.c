@@ -47,7 +47,7 @@ void affinity_retire(struct model *model, const struct life *life)
     model->ended_affinities = unite(model, model->ended_affinities, life->affinities);
 }
 
-static void allowed_cpus(const struct model *model, uint8_t *bits)
+void model_allowed_cpus(const struct model *model, uint8_t *bits)
 {
     add_bitmap(model, model->ended_affinities, bits);
     map_each (entry, &model->lives)
@@ -59,7 +59,7 @@ uint32_t model_cpus(const struct model *model)
     uint8_t bits[BITMAP_BYTES] = {0};
     uint32_t count = 0;
 
-    allowed_cpus(model, bits);
+    model_allowed_cpus(model, bits);
     for (size_t i = 0; i < sizeof(bits); i++)
         count += (uint32_t)__builtin_popcount(bits[i]);
     return (uint32_t)max_u64(max_u64(count, model->most_running), 1);
@@ -69,6 +69,6 @@ bool model_cpu_allowed(const struct model *model, uint32_t cpu)
 {
     uint8_t bits[BITMAP_BYTES] = {0};
 
-    allowed_cpus(model, bits);
+    model_allowed_cpus(model, bits);
     return cpu < TRACE_MAX_CPUS && (bits[cpu / 8] >> (cpu % 8) & 1);
 }

@@ -1,12 +1,6 @@
 #include "model/catalogue.h"
 
-#include "base/intern.h"
 #include "model/stacks.h"
-
-static uint64_t variable_key(uint64_t pid, uint64_t address)
-{
-    return hash_bytes((uint64_t[]){pid, address}, 2 * sizeof(uint64_t));
-}
 
 static void set_text(struct map *map, uint64_t key, const struct event *event)
 {
@@ -28,6 +22,15 @@ static void add_name(struct catalogue *catalogue, const struct event *event)
         catalogue->phase_limit = (uint32_t)id + 1;
 }
 
+static void add_variable(struct catalogue *catalogue, const struct event *event)
+{
+    struct map_entry *process = map_put(&catalogue->variables, event->variable.pid);
+
+    if (!process->pointer)
+        process->pointer = xcalloc(1, sizeof(struct map));
+    set_text(process->pointer, event->variable.address, event);
+}
+
 void catalogue_add(struct catalogue *catalogue, const struct event *event)
 {
     switch (event->type) {
@@ -47,8 +50,7 @@ void catalogue_add(struct catalogue *catalogue, const struct event *event)
         set_text(&catalogue->inexact, event->inexact.phase, event);
         break;
     case EVENT_VARIABLE:
-        set_text(&catalogue->variables, variable_key(event->variable.pid, event->variable.address),
-                 event);
+        add_variable(catalogue, event);
         break;
     case EVENT_FRAME:
     case EVENT_STACK:
@@ -66,6 +68,22 @@ static void free_texts(struct map *map)
     map_free(map);
 }
 
+void catalogue_keep_variables(struct catalogue *catalogue, const struct map *pids)
+{
+    struct map kept = {0};
+
+    map_each (process, &catalogue->variables) {
+        if (map_find(pids, process->key)) {
+            map_put(&kept, process->key)->pointer = process->pointer;
+        } else {
+            free_texts(process->pointer);
+            free(process->pointer);
+        }
+    }
+    map_free(&catalogue->variables);
+    catalogue->variables = kept;
+}
+
 void catalogue_free(struct catalogue *catalogue)
 {
     string_vec_free(&catalogue->facts);
@@ -73,7 +91,7 @@ void catalogue_free(struct catalogue *catalogue)
     string_vec_free(&catalogue->warnings);
     free_texts(&catalogue->names);
     free_texts(&catalogue->inexact);
-    free_texts(&catalogue->variables);
+    catalogue_keep_variables(catalogue, &(struct map){0});
     map_free(&catalogue->stacks);
     map_free(&catalogue->frame_places);
     vec_free(&catalogue->frames);
@@ -119,7 +137,9 @@ const char *catalogue_phase(const struct catalogue *catalogue, uint32_t phase)
 
 const char *catalogue_variable(const struct catalogue *catalogue, uint32_t pid, uint64_t address)
 {
-    return map_get(&catalogue->variables, variable_key(pid, address));
+    const struct map *names = map_get(&catalogue->variables, pid);
+
+    return names ? map_get(names, address) : NULL;
 }
 
 const char *catalogue_inexact(const struct catalogue *catalogue, uint32_t phase)

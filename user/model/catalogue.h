@@ -20,14 +20,16 @@ struct catalogue {
     string_vec warnings; /* what the recorder said */
     struct map names;
     struct map inexact;
-    struct map variables;
-    struct map stacks; /* read through model/stacks.h */
+    struct map variables; /* by PID: a map of names by address */
+    struct map stacks;    /* read through model/stacks.h */
     struct map frame_places;
     VEC(struct stored_frame) frames;
     uint32_t phase_limit; /* one more than the highest named phase, or 0 */
 };
 
 void catalogue_add(struct catalogue *catalogue, const struct event *event);
+/* Keeps only the variables of the processes whose PIDs are keys of `pids`. */
+void catalogue_keep_variables(struct catalogue *catalogue, const struct map *pids);
 void catalogue_free(struct catalogue *catalogue);
 
 /* The latest value for `key`, or NULL. */

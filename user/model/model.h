@@ -131,6 +131,18 @@ void model_finish(struct model *model, uint64_t time);
 /* Emits the events that put a new model into this one's state. */
 void model_snapshot(const struct model *model, const struct event_sink *sink);
 
+/*
+ * For an observer that follows a live model for a while. Neither call changes the model. The first
+ * tells of each thread as if it began now, with the affinities and quotas. The second tells what
+ * model_finish at `time`, which is not before the last event, would.
+ */
+void model_introduce(const struct model *model, const struct model_observer *observer);
+void model_preview_finish(const struct model *model, uint64_t time,
+                          const struct model_observer *observer);
+
+/* Drops the names of the variables of processes that have gone, as an endless recording must. */
+void model_forget_variables(struct model *model);
+
 const struct catalogue *model_catalogue(const struct model *model);
 const struct contexts *model_contexts(const struct model *model);
 
@@ -154,6 +166,9 @@ uint32_t model_cpus(const struct model *model);
 
 /* Whether `cpu` is in that union. */
 bool model_cpu_allowed(const struct model *model, uint32_t cpu);
+
+/* Adds the whole union to a bitmap of TRACE_MAX_CPUS bits. */
+void model_allowed_cpus(const struct model *model, uint8_t *bits);
 
 /* In words, a limit past which the model has left something out; or NULL. */
 const char *model_limit_met(const struct model *model);

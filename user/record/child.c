@@ -191,6 +191,15 @@ static bool hear(int gate, int *code)
     return TEMP_FAILURE_RETRY(recv(gate, code, sizeof(*code), MSG_WAITALL)) == sizeof(*code);
 }
 
+static void leave_terminal(void)
+{
+    AUTO_CLOSE int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (isatty(fd))
+            dup2(nothing, fd);
+}
+
 /* The child says that it is ready, hears that it may go, and speaks again only if the exec fails.
  */
 __attribute__((noreturn)) static void be_child(const struct child_options *options, int gate)
@@ -222,6 +231,8 @@ struct error *child_fork(const struct child_options *options, struct child *out)
 
     if (pid == 0) {
         close(gate);
+        if (options->without_terminal)
+            leave_terminal();
         be_child(options, ends[1]);
     }
     close(ends[1]);

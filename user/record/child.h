@@ -38,6 +38,7 @@ struct child_options {
     char *const *argv;
     char *const *environment;
     const struct inheritance *inheritance;
+    bool without_terminal; /* a standard stream that is a terminal becomes /dev/null */
 };
 
 struct child {

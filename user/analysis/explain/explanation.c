@@ -87,7 +87,7 @@ static void step_times(struct run *run, const struct step *step, uint64_t *ns)
         if (stretch->start >= step->end)
             break;
         ns[activity(step, stretch)] +=
-            scope_overlap(&run->reading->scope, max_u64(stretch->start, step->start),
+            scope_overlap(run->scope, max_u64(stretch->start, step->start),
                           min_u64(stretch_end(track, i), step->end));
     }
 }
@@ -108,7 +108,7 @@ share_vec requests_by_duration(const struct explanation *explanation)
         const struct phase_instance *instance = &explanation->path.requests.items[i].stay->instance;
 
         tally_add(&durations, i,
-                  scope_overlap(&explanation->run->reading->scope, instance->start, instance->end));
+                  scope_overlap(explanation->run->scope, instance->start, instance->end));
     }
 
     share_vec ranking = tally_ranking(&durations);
@@ -170,14 +170,13 @@ static void on_left(void *context, uint32_t track, enum line line, const struct 
     ledger_left(((struct auditor *)context)->ledger, track, line, stretch, start, end);
 }
 
-static void audit(struct explanation *explanation)
+static void audit(struct explanation *explanation, finding_vec *entries)
 {
     const struct run *run = explanation->run;
     const struct account *account = &explanation->account;
     AUTO(ledger) ledger = ledger_new(run, &explanation->clues);
     AUTO_FREE size_t *next_sample = xcalloc(run->tracks.len, sizeof(size_t));
-    struct auditor auditor = {explanation, &run->reading->scope, ledger,
-                              .next_sample = next_sample};
+    struct auditor auditor = {explanation, run->scope, ledger, .next_sample = next_sample};
 
     find_edges(&auditor);
     account_sweep(run, &explanation->path,
@@ -186,21 +185,35 @@ static void audit(struct explanation *explanation)
     if (!account->wall_ns)
         return;
     ledger_spinning(ledger, (double)account->ns[CAUSE_RUNNING] / (double)account->wall_ns);
-    findings_rank(explanation, ledger_entries(ledger));
+    *entries = *ledger_entries(ledger);
+    *ledger_entries(ledger) = (finding_vec){0};
+}
+
+struct explanation *explain_run(struct run *run, enum shape shape, finding_vec *entries)
+{
+    struct explanation *explanation = xcalloc(1, sizeof(*explanation));
+
+    explanation->run = run;
+    explanation->clues.catalogue = run->catalogue;
+    locks_find(run, &explanation->clues);
+    queues_find(run, &explanation->clues);
+    path_find(&explanation->path, run, shape);
+    stages_mark(&explanation->path, run, &explanation->clues);
+    audit(explanation, entries);
+    return explanation;
 }
 
 struct error *explain(struct reading *reading, enum shape shape, struct explanation **out)
 {
-    AUTO(explanation) explanation = xcalloc(1, sizeof(*explanation));
+    AUTO_VEC finding_vec entries = {0};
+    struct run *run;
 
-    TRY(run_load(reading, &explanation->run));
-    explanation->clues.catalogue = &reading->catalogue;
-    locks_find(explanation->run, &explanation->clues);
-    queues_find(explanation->run, &explanation->clues);
-    path_find(&explanation->path, explanation->run, shape);
-    stages_mark(&explanation->path, explanation->run, &explanation->clues);
-    audit(explanation);
-    *out = TAKE(explanation);
+    TRY(run_load(reading, &run));
+    *out = explain_run(run, shape, &entries);
+    if ((*out)->account.wall_ns)
+        findings_rank(*out, &entries);
+    vec_each (entry, &entries)
+        finding_free(entry);
     return NULL;
 }
 

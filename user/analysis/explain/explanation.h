@@ -31,6 +31,11 @@ struct explanation {
 
 /* Borrows `reading`. */
 struct error *explain(struct reading *reading, enum shape shape, struct explanation **out);
+/*
+ * Takes over `run`, and makes no findings: `entries`, which must be empty, gets the ledger's. The
+ * caller frees those.
+ */
+struct explanation *explain_run(struct run *run, enum shape shape, finding_vec *entries);
 void explanation_free(struct explanation *explanation);
 DEFINE_AUTO(explanation)
 

@@ -57,7 +57,7 @@ const char *finding_variable(const struct finding *finding, const struct run *ru
     const struct wait_site *site = &run->sites.items[tally_top(&finding->sites, 0)];
 
     return site->wait.kind == WAIT_FUTEX
-               ? catalogue_variable(&run->reading->catalogue, site->pid, site->wait.object)
+               ? catalogue_variable(run->catalogue, site->pid, site->wait.object)
                : NULL;
 }
 

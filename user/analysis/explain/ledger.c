@@ -111,7 +111,7 @@ static void book_work(struct ledger *ledger, const struct slice *slice, enum cau
     entry->busy_ns += length * busy;
     book(ledger, entry, slice->step->track, slice->critical, length * idle);
     for (size_t i = 0; i < sample_count; i++) {
-        if (!scope_has_time(&ledger->run->reading->scope, samples[i].time))
+        if (!scope_has_time(ledger->run->scope, samples[i].time))
             continue;
         tally_add(&entry->stacks, samples[i].stack, samples[i].period * idle);
         entry->samples++;
@@ -136,7 +136,7 @@ static uint64_t io_turnaround(struct ledger *ledger, const struct slice *slice)
 
     ledger->io_end = slice->end;
     return last && slice->start - last < IO_TURNAROUND_NS
-               ? scope_overlap(&ledger->run->reading->scope, last, slice->start)
+               ? scope_overlap(ledger->run->scope, last, slice->start)
                : 0;
 }
 
@@ -205,7 +205,7 @@ void ledger_left(struct ledger *ledger, uint32_t track, enum line line,
                     : entry_for_wait(ledger, line == LINE_LOCK ? CAUSE_LOCK : CAUSE_IO, stretch);
 
     finding_charge(entry, (struct moment){start, end, lost}, saving);
-    entry->duration_ns += scope_overlap(&ledger->run->reading->scope, start, end);
+    entry->duration_ns += scope_overlap(ledger->run->scope, start, end);
     if (stretch)
         book(ledger, entry, track, stretch, lost);
     else
@@ -227,7 +227,7 @@ void ledger_spinning(struct ledger *ledger, double busy)
         vec_each (sample, &track->samples) {
             struct clue clue = clue_of(ledger->clues, sample->stack);
 
-            if (!clue.spins || !scope_has_time(&run->reading->scope, sample->time))
+            if (!clue.spins || !scope_has_time(run->scope, sample->time))
                 continue;
 
             /* OpenMP's threads wait for each other in several loops, all for one reason. */

@@ -1,31 +1,25 @@
 #include "analysis/explain/run.h"
 
-struct loader {
-    struct run *run;
-    struct map tracks; /* by thread ID */
-    struct map sites;
-};
-
-static uint32_t track_of(const struct loader *loader, uint64_t id)
+static uint32_t track_of(const struct run_loader *loader, uint64_t id)
 {
     const struct map_entry *entry = map_find(&loader->tracks, id);
 
     return entry ? (uint32_t)entry->number : NO_TRACK;
 }
 
-static struct track *track_for(const struct loader *loader, const struct thread *thread)
+static struct track *track_for(const struct run_loader *loader, const struct thread *thread)
 {
     return &loader->run->tracks.items[track_of(loader, thread->id)];
 }
 
 static void on_begin(void *context, struct thread *thread, const struct thread *creator)
 {
-    struct loader *loader = context;
+    struct run_loader *loader = context;
     struct run *run = loader->run;
     struct track track = {.thread = *thread,
                           .creator = creator ? track_of(loader, creator->id) : NO_TRACK};
 
-    track.thread.foreign |= !scope_has_thread(&run->reading->scope, thread);
+    track.thread.foreign |= !scope_has_thread(run->scope, thread);
     if (creator) {
         track.cpus = run->tracks.items[track.creator].cpus;
         vec_push(&track.allowances, {0, track.cpus});
@@ -43,7 +37,7 @@ static void on_end(void *context, struct thread *thread, uint64_t time)
     track->end = time;
 }
 
-static uint32_t site_of(struct loader *loader, uint32_t pid, struct wait wait)
+static uint32_t site_of(struct run_loader *loader, uint32_t pid, struct wait wait)
 {
     struct run *run = loader->run;
     bool on_two = wait.detail & WAIT_ON_TWO;
@@ -65,7 +59,7 @@ static uint32_t site_of(struct loader *loader, uint32_t pid, struct wait wait)
 
 static void on_span(void *context, struct thread *thread, const struct span *span)
 {
-    struct loader *loader = context;
+    struct run_loader *loader = context;
 
     if (span->start == span->end)
         return;
@@ -110,7 +104,7 @@ static void on_wait_stack(void *context, struct thread *thread, const struct spa
 
 static void on_sample(void *context, struct thread *thread, const struct sample *sample)
 {
-    struct loader *loader = context;
+    struct run_loader *loader = context;
     struct track *track = track_for(loader, thread);
 
     loader->run->sample_period = max_u64(loader->run->sample_period, sample->period);
@@ -120,7 +114,7 @@ static void on_sample(void *context, struct thread *thread, const struct sample 
 
 static void on_phase(void *context, struct thread *thread, const struct phase_instance *phase)
 {
-    struct loader *loader = context;
+    struct run_loader *loader = context;
     struct track *track = track_for(loader, thread);
 
     if (!track->thread.foreign)
@@ -129,7 +123,7 @@ static void on_phase(void *context, struct thread *thread, const struct phase_in
 
 static void on_gap(void *context, uint64_t start, uint64_t end, uint64_t lost)
 {
-    struct loader *loader = context;
+    struct run_loader *loader = context;
 
     (void)lost;
     if (start < end)
@@ -152,7 +146,7 @@ static void note_quota(struct run *run, const struct event *event)
 
 static void on_event(void *context, const struct event *event)
 {
-    struct loader *loader = context;
+    struct run_loader *loader = context;
 
     if (event->type == EVENT_QUOTA)
         note_quota(loader->run, event);
@@ -192,12 +186,10 @@ static void find_namesakes(struct run *run)
     map_free(&firsts);
 }
 
-struct error *run_load(struct reading *reading, struct run **out)
+struct model_observer run_loader_observer(struct run_loader *loader)
 {
-    AUTO(run) run = xcalloc(1, sizeof(*run));
-    struct loader loader = {.run = run};
-    const struct model_observer observer = {
-        .context = &loader,
+    return (struct model_observer){
+        .context = loader,
         .thread_began = on_begin,
         .thread_ended = on_end,
         .span = on_span,
@@ -207,17 +199,32 @@ struct error *run_load(struct reading *reading, struct run **out)
         .gap = on_gap,
         .event = on_event,
     };
+}
+
+void run_loader_finish(struct run_loader *loader)
+{
+    map_free(&loader->tracks);
+    map_free(&loader->sites);
+    vec_sort(&loader->run->stays, compare_stays);
+}
+
+struct error *run_load(struct reading *reading, struct run **out)
+{
+    AUTO(run) run = xcalloc(1, sizeof(*run));
+    struct run_loader loader = {.run = run};
+    const struct model_observer observer = run_loader_observer(&loader);
 
     run->reading = reading;
+    run->catalogue = &reading->catalogue;
+    run->scope = &reading->scope;
 
     struct error *error = reading_walk_whole(reading, &observer);
 
-    map_free(&loader.tracks);
-    map_free(&loader.sites);
+    run_loader_finish(&loader);
     TRY(error);
+    run->contexts = model_contexts(reading->model);
     run->end = model_now(reading->model);
     run->cpus = reading_cpus(reading);
-    vec_sort(&run->stays, compare_stays);
     find_namesakes(run);
     *out = TAKE(run);
     return NULL;
@@ -311,5 +318,5 @@ uint64_t run_foreign_time(const struct run *run, uint32_t cpu, uint64_t from, ui
 
 uint32_t run_phase(const struct run *run, uint32_t context)
 {
-    return context ? context_get(model_contexts(run->reading->model), context)->phase : 0;
+    return context ? context_get(run->contexts, context)->phase : 0;
 }

@@ -68,7 +68,10 @@ struct stay {
 };
 
 struct run {
-    struct reading *reading;
+    struct reading *reading; /* NULL for a live window */
+    const struct catalogue *catalogue;
+    const struct contexts *contexts;
+    const struct scope *scope;
     uint64_t end;
     uint32_t cpus;
     VEC(struct track) tracks; /* in order of appearance */
@@ -80,6 +83,17 @@ struct run {
     char *quota_cgroup;
     uint64_t sample_period; /* the longest, or 0 */
 };
+
+/* Fills in a run from what a model tells. Set `run`, with its `scope`, and zero the rest. */
+struct run_loader {
+    struct run *run;
+    struct map tracks; /* by thread ID */
+    struct map sites;
+};
+
+struct model_observer run_loader_observer(struct run_loader *loader);
+/* Once every thread has ended. The run's `end`, `cpus` and `contexts` are the caller's to set. */
+void run_loader_finish(struct run_loader *loader);
 
 /* Reads the whole trace, whatever time the scope covers. Borrows `reading`. */
 struct error *run_load(struct reading *reading, struct run **out);

@@ -51,8 +51,7 @@ static struct evidence weigh(struct run *run, const step_vec *steps)
 static bool accepts_connections(const struct run *run)
 {
     vec_each (site, &run->sites) {
-        const char *call =
-            catalogue_name(&run->reading->catalogue, NAME_SYSCALL, site->wait.syscall);
+        const char *call = catalogue_name(run->catalogue, NAME_SYSCALL, site->wait.syscall);
 
         if (call && strncmp(call, "accept", strlen("accept")) == 0)
             return true;
@@ -62,7 +61,7 @@ static bool accepts_connections(const struct run *run)
 
 bool looks_like_server(struct run *run, const step_vec *steps)
 {
-    const struct catalogue *catalogue = &run->reading->catalogue;
+    const struct catalogue *catalogue = run->catalogue;
     const char *target = catalogue_fact(catalogue, "target");
     struct evidence evidence = weigh(run, steps);
     bool waits_much = evidence.waiting > run->end / WAITING_DIVISOR;

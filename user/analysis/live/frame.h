@@ -112,7 +112,7 @@ struct live_frame {
     VEC(struct live_thread) threads; /* in no order */
     VEC(struct live_cpu) cpus;       /* by number */
     VEC(struct live_phase) phases;   /* by id */
-    VEC(struct live_wait) waits;     /* by lost_ns, then wait_ns; the largest first */
+    VEC(struct live_wait) waits;     /* the costliest first */
 
     struct live_text *text; /* holds the strings */
 };

@@ -1,0 +1,30 @@
+/*
+ * Follows a model that is fed live, and makes a frame of each stretch of time. Its memory depends
+ * on the threads alive in one such stretch, not on how long it has run or how many events came.
+ */
+#pragma once
+
+#include "analysis/explain/path.h"
+#include "analysis/live/frame.h"
+
+struct live_options {
+    struct model
+        *model; /* not fed yet; it must outlive the live view, which becomes its observer */
+    enum shape shape;
+    uint64_t cell_ns; /* of the CPUs' strips; not 0 */
+};
+
+struct live;
+
+struct live *live_new(const struct live_options *options);
+void live_free(struct live *live);
+DEFINE_AUTO(live)
+
+/* Feeds the model. */
+void live_feed(struct live *live, const struct event *event);
+
+/*
+ * The frame from the last one's end to `time`, up to which events have come; or NULL if no time has
+ * passed. The caller frees it, and sets its `own_cpu_ns`.
+ */
+struct live_frame *live_refresh(struct live *live, uint64_t time);

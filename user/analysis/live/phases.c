@@ -1,0 +1,88 @@
+/* Each phase's figures for the window. */
+#include "analysis/latencies.h"
+#include "analysis/live/internal.h"
+
+struct phase_window {
+    struct live_phase shown;
+    struct latencies *durations; /* large, so only for a phase that has closed in the window */
+};
+
+void live_phases_closed(struct live *live, const struct phase_instance *phase)
+{
+    struct phase_window *window = vec_at(&live->phases, phase->phase);
+
+    if (phase->flags & PHASE_CUT)
+        return;
+    /* A task is one call, but each of its stretches has a duration of its own. */
+    window->shown.calls += !(phase->flags & PHASE_SUSPENDED);
+    if (!window->durations)
+        window->durations = xcalloc(1, sizeof(struct latencies));
+    latencies_add(window->durations, phase->end - phase->start);
+}
+
+void live_phases_still_open(struct live *live, const struct phase_instance *phase)
+{
+    vec_at(&live->phases, phase->phase)->shown.open++;
+}
+
+void live_phases_forget_open(struct live *live)
+{
+    vec_each (window, &live->phases)
+        window->shown.open = 0;
+}
+
+void live_phases_add_part(struct live *live, const struct explanation *explanation)
+{
+    const struct run *run = explanation->run;
+    struct map contexts = {0};
+
+    for (size_t phase = 1; phase < explanation->phases.len; phase++)
+        vec_at(&live->phases, phase)->shown.wall_ns += explanation->phases.items[phase].wall_ns;
+    vec_each (track, &run->tracks) {
+        for (size_t i = 0; run->stays.len && i < track->stretches.len; i++) {
+            const struct stretch *stretch = &track->stretches.items[i];
+
+            if (stretch->state == STATE_RUNNING && stretch->context)
+                tally_add(&contexts, stretch->context, stretch_end(track, i) - stretch->start);
+        }
+    }
+    map_each (entry, &contexts) {
+        for (uint32_t id = (uint32_t)entry->key; id;) {
+            const struct context *context = context_get(run->contexts, id);
+
+            if (!context->repeat)
+                vec_at(&live->phases, context->phase)->shown.cpu_ns += entry->number;
+            id = context->parent;
+        }
+    }
+    map_free(&contexts);
+}
+
+void live_phases_show(struct live *live, struct live_frame *frame)
+{
+    const struct catalogue *catalogue = model_catalogue(live->options.model);
+
+    for (uint32_t id = 1; id < max_u64(catalogue->phase_limit, live->phases.len); id++) {
+        const struct phase_window *window = vec_at(&live->phases, id);
+        struct live_phase shown = window->shown;
+
+        shown.id = id;
+        shown.name = live_frame_keep(frame, catalogue_phase(catalogue, id));
+        shown.rate = (double)shown.calls * NS_PER_S / (double)frame->window_ns;
+        shown.parallelism = shown.wall_ns ? (double)shown.cpu_ns / (double)shown.wall_ns : 0;
+        if (window->durations) {
+            shown.median_ns = latencies_percentile(window->durations, 500);
+            shown.p99_ns = latencies_percentile(window->durations, 990);
+            shown.max_ns = window->durations->all.max_ns;
+        }
+        vec_push(&frame->phases, shown);
+    }
+    live_phases_free(live);
+}
+
+void live_phases_free(struct live *live)
+{
+    vec_each (window, &live->phases)
+        free(window->durations);
+    vec_free(&live->phases);
+}

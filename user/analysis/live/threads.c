@@ -1,0 +1,201 @@
+/* Each thread's figures for the window. A thread that has ended stays until it has been shown. */
+#include "analysis/live/internal.h"
+
+void live_threads_began(struct live *live, struct thread *thread, const struct thread *creator)
+{
+    struct map_entry *entry = map_put(&live->processes, thread->pid);
+    struct row *row = xcalloc(1, sizeof(*row));
+
+    if (!entry->pointer)
+        entry->pointer = xcalloc(1, sizeof(struct live_process));
+    row->thread = *thread;
+    row->process = entry->pointer;
+    row->process->rows++;
+    row->process->alive++;
+    row->creator = creator ? creator->id : 0;
+    row->shown.last_cpu = -1;
+    memset(row->shown.history, LIVE_NO_DATA, LIVE_HISTORY);
+    thread->tag = row;
+    vec_push(&live->rows, row);
+}
+
+void live_threads_ended(struct live *live, const struct thread *thread)
+{
+    struct row *row = thread->tag;
+
+    row->thread = *thread;
+    row->shown.ended = true;
+    row->context = 0;
+    if (!--row->process->alive)
+        map_remove(&live->processes, thread->pid);
+}
+
+void live_threads_command(struct live *live, const struct event *event)
+{
+    struct live_process *process = map_get(&live->processes, event->process.pid);
+
+    if (!process)
+        return;
+    free(process->command);
+    process->command = event->text_size ? xmemdup(event->text, event->text_size) : NULL;
+}
+
+void live_threads_closed_span(struct row *row, const struct span *span)
+{
+    struct live_thread *shown = &row->shown;
+
+    shown->state = span->state;
+    if (span->state == STATE_RUNNING) {
+        shown->switches += (span->flags & SPAN_SWITCHED) != 0;
+        shown->migrations += (span->flags & SPAN_MIGRATED) != 0;
+        shown->last_cpu = span->cpu;
+    } else if (span->state == STATE_RUNNABLE && (span->flags & SPAN_WOKEN)) {
+        shown->wakeups++;
+        shown->latency_max_ns = max_u64(shown->latency_max_ns, span->end - span->start);
+        row->latency_ns += span->end - span->start;
+    }
+}
+
+static void offer_reason(struct row *row, struct reason reason, uint64_t ns)
+{
+    if (reason.kind == row->reason.kind && reason.syscall == row->reason.syscall &&
+        reason.address == row->reason.address) {
+        row->reason_ns += ns;
+    } else if (ns > row->reason_ns) {
+        row->reason = reason;
+        row->reason_ns = ns;
+    }
+}
+
+/* One track's time at one wait site. */
+struct site_time {
+    const struct track *track;
+    uint64_t ns;
+};
+
+static void add_track(const struct run *run, const struct track *track, struct site_time *sites)
+{
+    struct row *row = track->thread.tag;
+    const struct stretch *longest = NULL;
+
+    for (size_t i = 0; i < track->stretches.len; i++) {
+        const struct stretch *stretch = &track->stretches.items[i];
+        uint64_t ns = stretch_end(track, i) - stretch->start;
+
+        row->shown.ns[stretch->state] += ns;
+        if (stretch->state != STATE_BLOCKED)
+            continue;
+
+        struct site_time *site = &sites[stretch->site];
+
+        *site = (struct site_time){track, (site->track == track ? site->ns : 0) + ns};
+        if (!longest || site->ns > sites[longest->site].ns)
+            longest = stretch;
+    }
+    if (longest)
+        offer_reason(row, reason_for(run, longest), sites[longest->site].ns);
+}
+
+void live_threads_add_part(const struct run *run)
+{
+    AUTO_FREE struct site_time *sites = xcalloc(run->sites.len, sizeof(*sites));
+
+    vec_each (track, &run->tracks) {
+        struct row *row = track->thread.tag;
+
+        if (!row)
+            continue;
+        add_track(run, track, sites);
+        if (row->thread.tid == row->thread.pid || !*row->process->name)
+            memcpy(row->process->name, row->thread.name, sizeof(row->thread.name));
+    }
+}
+
+static void add_history(struct live_thread *shown, const struct live_frame *frame)
+{
+    uint8_t *last = &shown->history[LIVE_HISTORY - 1];
+
+    memmove(shown->history, shown->history + 1, LIVE_HISTORY - 1);
+    *last = 2 * shown->ns[STATE_UNKNOWN] > frame->window_ns
+                ? LIVE_NO_DATA
+                : (uint8_t)(100 * live_share(frame, shown->ns[STATE_RUNNING]) + 0.5);
+}
+
+static void show_row(const struct live *live, struct row *row, struct live_frame *frame)
+{
+    const struct catalogue *catalogue = model_catalogue(live->options.model);
+    struct live_process *process = row->process;
+
+    if (process->kept_for != frame->number) {
+        process->kept_for = frame->number;
+        process->kept_name = live_frame_keep(frame, process->name);
+        process->kept_command = live_frame_keep(frame, process->command);
+    }
+    add_history(&row->shown, frame);
+    vec_push(&frame->threads, row->shown);
+
+    struct live_thread *shown = vec_last(&frame->threads);
+
+    shown->id = row->thread.id;
+    shown->pid = row->thread.pid;
+    shown->tid = row->thread.tid;
+    shown->kernel = row->thread.kernel;
+    shown->name = live_frame_keep(frame, row->thread.name);
+    shown->process = process->kept_name;
+    shown->command = process->kept_command;
+    shown->wait = row->reason.kind;
+    shown->wait_object = live_frame_keep(frame, reason_object(catalogue, shown->pid, row->reason));
+    shown->latency_mean_ns = shown->wakeups ? row->latency_ns / shown->wakeups : 0;
+    if (row->context) {
+        uint32_t phase = context_get(model_contexts(live->options.model), row->context)->phase;
+
+        shown->phase = live_frame_keep(frame, catalogue_phase(catalogue, phase));
+    }
+    frame->switches += shown->switches;
+}
+
+static void clear_row(struct row *row)
+{
+    struct live_thread next = {.last_cpu = row->shown.last_cpu};
+
+    memcpy(next.history, row->shown.history, LIVE_HISTORY);
+    row->shown = next;
+    row->latency_ns = row->reason_ns = 0;
+    row->reason = (struct reason){0};
+}
+
+static void row_free(struct row *row)
+{
+    if (!--row->process->rows) {
+        free(row->process->command);
+        free(row->process);
+    }
+    free(row);
+}
+
+void live_threads_show(struct live *live, struct live_frame *frame)
+{
+    size_t kept = 0;
+
+    vec_reserve(&frame->threads, live->rows.len);
+    vec_each (place, &live->rows) {
+        struct row *row = *place;
+
+        show_row(live, row, frame);
+        if (row->shown.ended) {
+            row_free(row);
+        } else {
+            clear_row(row);
+            live->rows.items[kept++] = row;
+        }
+    }
+    live->rows.len = kept;
+}
+
+void live_threads_free(struct live *live)
+{
+    vec_each (row, &live->rows)
+        row_free(*row);
+    vec_free(&live->rows);
+    map_free(&live->processes);
+}

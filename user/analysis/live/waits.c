@@ -1,0 +1,168 @@
+/* The window's waits, by process, by what was waited for, and by the function that waited. */
+#include "analysis/blame.h"
+#include "analysis/live/internal.h"
+
+struct wait_total {
+    struct live_wait shown; /* without its strings and stack */
+    const struct live_process *process;
+    struct reason reason;
+    uint32_t stack;     /* of the longest wait */
+    struct map threads; /* by ID */
+    uint32_t last_thread;
+};
+
+struct reason reason_for(const struct run *run, const struct stretch *wait)
+{
+    const struct wait *what = &stretch_site(run, wait)->wait;
+    enum cause cause = wait_cause(run, wait);
+
+    return (struct reason){
+        .kind = wait_kind_name(cause == CAUSE_LOCK ? WAIT_LOCK
+                               : cause == CAUSE_IO ? WAIT_DISK
+                                                   : what->kind),
+        .syscall = what->kind == WAIT_FUTEX ? 0 : what->syscall,
+        .address = what->kind == WAIT_FUTEX ? what->object : 0,
+    };
+}
+
+const char *reason_object(const struct catalogue *catalogue, uint32_t pid, struct reason reason)
+{
+    if (reason.address)
+        return catalogue_variable(catalogue, pid, reason.address);
+    return reason.syscall ? catalogue_name(catalogue, NAME_SYSCALL, reason.syscall) : NULL;
+}
+
+static uint64_t key_of(struct explanation *explanation, uint32_t site_number, uint32_t stack)
+{
+    const struct wait_site *site = &explanation->run->sites.items[site_number];
+    uint64_t parts[] = {map_pair(site->pid, clue_of(&explanation->clues, stack).function),
+                        map_pair(site->wait.kind, site->wait.syscall),
+                        site->wait.kind == WAIT_FUTEX ? site->wait.object : 0};
+
+    return hash_bytes(parts, sizeof(parts));
+}
+
+static struct wait_total *total_for(struct live *live, uint64_t key)
+{
+    struct map_entry *place = map_put(&live->wait_places, key);
+
+    if (!place->number) {
+        vec_push(&live->waits, {.shown = {.key = key, .cause = CAUSE_IDLE}});
+        place->number = live->waits.len;
+    }
+    return &live->waits.items[place->number - 1];
+}
+
+static void add_wait(struct live *live, struct explanation *explanation, const struct track *track,
+                     size_t index)
+{
+    const struct run *run = explanation->run;
+    const struct row *row = track->thread.tag;
+    const struct stretch *wait = &track->stretches.items[index];
+    uint64_t key = key_of(explanation, wait->site, wait->stack);
+    uint64_t ns = stretch_end(track, index) - wait->start;
+    uint64_t before = wait->start ? 0 : live->part_start - row->first_start;
+    enum cause cause = wait_cause(run, wait);
+    bool held_up = cause == CAUSE_LOCK || cause == CAUSE_IO;
+
+    /* A thread that is merely parked would crowd out those that wait for something. */
+    if (ns == run->end && !held_up && !map_find(&live->wait_places, key))
+        return;
+
+    struct wait_total *total = total_for(live, key);
+    struct live_wait *shown = &total->shown;
+    bool counted = before && live->part_start > live->window_start &&
+                   map_find(&total->threads, row->thread.id);
+
+    if (total->last_thread != row->thread.id)
+        map_put(&total->threads, row->thread.id);
+    total->last_thread = row->thread.id;
+    shown->waits += !counted;
+    shown->wait_ns += ns;
+    if (held_up && shown->cause == CAUSE_IDLE)
+        shown->cause = cause;
+    if (before + ns > shown->max_ns) {
+        shown->max_ns = before + ns;
+        shown->pid = row->thread.pid;
+        total->process = row->process;
+        total->reason = reason_for(run, wait);
+        total->stack = wait->stack;
+    }
+}
+
+void live_waits_add_part(struct live *live, struct explanation *explanation,
+                         const finding_vec *entries)
+{
+    vec_each (entry, entries) {
+        bool of_a_wait = entry->cause == CAUSE_LOCK || entry->cause == CAUSE_IO ||
+                         entry->cause == CAUSE_SLEEP || entry->cause == CAUSE_EXTERNAL;
+
+        if (!of_a_wait || !entry->sites.len)
+            continue;
+
+        struct wait_total *total =
+            total_for(live, key_of(explanation, (uint32_t)tally_top(&entry->sites, 0),
+                                   (uint32_t)tally_top(&entry->stacks, 0)));
+
+        total->shown.lost_ns += entry->lost_ns;
+        total->shown.cause = entry->cause;
+    }
+    vec_each (track, &explanation->run->tracks)
+        for (size_t i = 0; i < track->stretches.len; i++)
+            if (track->stretches.items[i].state == STATE_BLOCKED)
+                add_wait(live, explanation, track, i);
+}
+
+static int costliest_first(const void *left, const void *right)
+{
+    const struct live_wait *a = left, *b = right;
+
+    if (a->lost_ns != b->lost_ns)
+        return COMPARE(b->lost_ns, a->lost_ns);
+    if ((a->cause == CAUSE_IDLE) != (b->cause == CAUSE_IDLE))
+        return a->cause == CAUSE_IDLE ? 1 : -1;
+    return a->wait_ns != b->wait_ns ? COMPARE(b->wait_ns, a->wait_ns) : COMPARE(a->key, b->key);
+}
+
+static void show_total(const struct catalogue *catalogue, const struct wait_total *total,
+                       struct live_frame *frame)
+{
+    struct live_wait shown = total->shown;
+    AUTO_VEC frame_vec calls = {0};
+
+    stack_frames(catalogue, total->stack, &calls);
+
+    const struct frame *code = stack_blame(&calls).code;
+
+    shown.process = live_frame_keep(frame, total->process->name);
+    shown.kind = total->reason.kind;
+    shown.object = live_frame_keep(frame, reason_object(catalogue, shown.pid, total->reason));
+    shown.address = total->reason.address;
+    shown.threads = (uint32_t)total->threads.len;
+    shown.site = code ? live_frame_keep(frame, code->function) : NULL;
+    for (size_t i = calls.len; i-- > 0;) {
+        const struct frame *call = &calls.items[i];
+
+        vec_push(&shown.stack,
+                 {live_frame_keep(frame, call->function), live_frame_keep(frame, call->source),
+                  call->line, call->flags & FRAME_KERNEL});
+    }
+    vec_push(&frame->waits, shown);
+}
+
+void live_waits_show(struct live *live, struct live_frame *frame)
+{
+    vec_sort(&live->waits, costliest_first);
+    vec_each (total, &live->waits)
+        if (total->process && frame->waits.len < LIVE_MAX_WAITS)
+            show_total(model_catalogue(live->options.model), total, frame);
+    live_waits_free(live);
+}
+
+void live_waits_free(struct live *live)
+{
+    vec_each (total, &live->waits)
+        map_free(&total->threads);
+    vec_free(&live->waits);
+    map_free(&live->wait_places);
+}

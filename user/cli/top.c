@@ -1,0 +1,89 @@
+/* phasescope top */
+#include "cli/top.h"
+
+#include "cli/itt.h"
+
+#define SHORTEST_INTERVAL_NS (50 * NS_PER_MS)
+#define LONGEST_INTERVAL_NS (3600 * NS_PER_S)
+#define FIELD(name) offsetof(struct top_settings, name)
+
+static struct error *option_interval(const char *text, void *field)
+{
+    uint64_t *ns = field;
+
+    TRY(parse_duration(text, ns));
+    if (*ns < SHORTEST_INTERVAL_NS || *ns > LONGEST_INTERVAL_NS)
+        return error_of(ERROR_USAGE, "%s is out of range; give from 50ms to 1h", text);
+    return NULL;
+}
+
+static const struct cli_option options[] = {
+    {"interval", 0, "DURATION", "the time between refreshes, which each one covers (1s)",
+     option_interval, FIELD(interval_ns)},
+    {"batch", 'b', NULL, "print each refresh; automatic when the output is not a terminal",
+     option_flag, FIELD(batch)},
+    {"count", 'n', "COUNT", "print this many refreshes, and stop", option_count, FIELD(count)},
+    {"json", 0, NULL, "print each refresh as one line of JSON", option_flag, FIELD(json)},
+    {"idle", 0, NULL, "in printed text, also list the threads that slept throughout", option_flag,
+     FIELD(idle)},
+    {"keep", 0, "DURATION", "how much of the past the key w saves (30s); 0 to keep nothing",
+     option_duration, FIELD(keep_ns)},
+    {"output", 'o', "TRACE", "what the key w names its files after (trace.pscope)", option_text,
+     FIELD(output)},
+    {0},
+};
+
+static const struct option_group groups[] = {
+    {"Options", options, 0},
+    {"Target", target_option_table, FIELD(target)},
+    {"Phases", probe_option_table, FIELD(probes)},
+    {"Collection", collection_option_table, FIELD(collection)},
+    {0},
+};
+
+static struct error *watch(struct launch *launch, struct top_settings *settings)
+{
+    struct target_options *target = &settings->target;
+    bool prints = settings->batch || settings->json || settings->count || !isatty(STDOUT_FILENO);
+
+    target->all |= !launch->command.count && !target->pids.len && !target->cgroup;
+    launch->keeps_terminal = !prints;
+    TRY(launch_check(launch, target));
+    TRY(itt_hand_over(launch, &settings->probes));
+    TRY(launch_begin(launch));
+    return top_print(launch, settings);
+}
+
+static int run(int argc, char **argv)
+{
+    struct top_settings settings = {
+        .interval_ns = NS_PER_S, .keep_ns = 30 * NS_PER_S, .output = "trace.pscope"};
+    struct launch launch;
+    struct error *error = launch_parse(&launch, &top_command, argc, argv, &settings);
+    int status = launch_end(&launch, error ? error : watch(&launch, &settings));
+
+    vec_free(&settings.target.pids);
+    probe_options_free(&settings.probes);
+    return status;
+}
+
+const struct command top_command = {
+    .name = "top",
+    .summary = "watch live who runs, who waits, for what, and in which phase",
+    .usage = "[OPTIONS] [-p PID | --cgroup PATH | -- COMMAND...]",
+    .description =
+        "Shows threads, CPUs, phases and the costliest waits as they are now, for the\n"
+        "whole system unless you name a target. Press ? for the keys. Leaving only\n"
+        "detaches: it never kills anything.\n"
+        "\n"
+        "While the screen is up, a command's input and output are /dev/null instead of\n"
+        "the terminal. With --batch they are its own. It needs privileges, and passes on\n"
+        "a command's exit status, as record does.\n"
+        "\n"
+        "  sudo phasescope top\n"
+        "  sudo phasescope top --children -p \"$(pgrep -o postgres)\"\n"
+        "  sudo phasescope top --json -n 5 --interval 2s",
+    .groups = groups,
+    .runs_command = true,
+    .run = run,
+};
