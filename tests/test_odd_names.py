@@ -157,6 +157,15 @@ def test_the_scheduler(trace):
     assert THREAD.replace("\udcff", "\ufffd") in names
 
 
+def test_top(program):
+    words = ("top", "--interval", "50ms", "--phase", "function]*")
+    text = printed(*words, "--", program)
+    names = set().union(*map(json_strings, printed(*words, "--json", "--", program).splitlines()))
+
+    assert THREAD_SHOWN in text and "=phase" + SHOWN[:6] in text
+    assert {THREAD.replace("\udcff", "\ufffd"), "=phase" + IN_JSON, "function" + IN_JSON} <= names
+
+
 def test_functions(program):
     assert "function" + SHOWN in printed("functions", program)
     assert "function" + IN_JSON in json_strings(printed("functions", program, "--json"))
