@@ -51,7 +51,7 @@ static struct error *watch(struct launch *launch, struct top_settings *settings)
     TRY(launch_check(launch, target));
     TRY(itt_hand_over(launch, &settings->probes));
     TRY(launch_begin(launch));
-    return top_print(launch, settings);
+    return prints ? top_print(launch, settings) : top_interact(launch, settings);
 }
 
 static int run(int argc, char **argv)
