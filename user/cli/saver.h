@@ -35,10 +35,11 @@ struct error *saver_begin(struct saver *saver, struct flight *flight, uint64_t t
 /* Whether a save has begun, and saver_end would not wait. */
 bool saver_done(const struct saver *saver);
 
-/* The strings hold until the next saver_begin. */
+/* The strings and the descriptor hold until the next saver_begin. */
 struct saved {
     const char *path;
     const char *reason;
+    int fd;
     uint64_t duration_ns;
     uint64_t events;
     uint64_t threads;
@@ -46,5 +47,8 @@ struct saved {
     bool shortened; /* by the limit on memory */
 };
 
-/* Waits for the save to end. A failed one leaves no file. */
+/*
+ * Waits for the save to end, which then no longer waits for the names of its newest stacks. A
+ * failed one leaves no file.
+ */
 struct error *saver_end(struct saver *saver, struct saved *out);

@@ -112,3 +112,14 @@ ALWAYS_INLINE bool event_decode(struct cursor *records, struct event *event)
     fields_take(&body, event->fields);
     return !body.failed && text_size <= EVENT_MAX_TEXT;
 }
+
+/* For records that were encoded in this process: `for (at = records_of(); records_next();)`. */
+static inline struct cursor records_of(const byte_vec *records)
+{
+    return cursor_over(records->items, records->len);
+}
+
+static inline bool records_next(struct cursor *records, struct event *event)
+{
+    return cursor_left(records) && event_decode(records, event);
+}

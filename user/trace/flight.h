@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/buffer.h"
 #include "trace/writer.h"
 
 #define FLIGHT_DEFAULT_BYTES ((uint64_t)64 << 20)
@@ -11,9 +12,9 @@
 /* What these point to must outlive the flight. */
 struct flight_options {
     uint64_t keep_ns;
-    uint64_t limit_bytes; /* for the events; 0 for the default */
+    uint64_t limit_bytes; /* for the events, and as much for the catalogue; 0 for the default */
     struct snapshot_source snapshot;
-    const struct warnings *warnings; /* hears once that the limit has shortened the window */
+    const struct warnings *warnings; /* hears once of each limit that is met */
 };
 
 struct flight;
@@ -39,6 +40,15 @@ void flight_forget_stacks(struct flight *flight);
 /* The memory that it holds. */
 uint64_t flight_size(const struct flight *flight);
 
+struct flight_range {
+    uint64_t start;
+    uint64_t end;
+    bool shortened; /* by the limit on memory */
+};
+
+/* What a window that ends at the trace time `time` would hold. */
+struct flight_range flight_range(const struct flight *flight, uint64_t time);
+
 /* The window at one moment. It outlives its flight, and any one thread may use it. */
 struct flight_window;
 
@@ -47,17 +57,13 @@ struct flight_window *flight_window_new(struct flight *flight, uint64_t time);
 void flight_window_free(struct flight_window *window);
 DEFINE_AUTO(flight_window)
 
-struct flight_range {
-    uint64_t start;
-    uint64_t end;
-    bool shortened; /* by the limit on memory */
-};
-
 struct flight_range flight_window_range(const struct flight_window *window);
 
-/* Emits the catalogue, which may have more than the window uses. */
-void flight_window_catalogue(const struct flight_window *window, const struct event_sink *sink);
+/* Copies the catalogue's records as they are by now: more than the window uses. */
+void flight_window_catalogue(const struct flight_window *window, byte_vec *records);
 
-/* Emits a snapshot from the window's start or earlier, and every event since. False without memory.
+/*
+ * Emits a snapshot from before the window's start, unless that is 0, and every event from there to
+ * its end. False without memory.
  */
 bool flight_window_events(const struct flight_window *window, const struct event_sink *sink);

@@ -1,0 +1,108 @@
+#include "trace/archive.h"
+
+#include <pthread.h>
+
+#include "trace/codec.h"
+
+struct archive {
+    unsigned holders;
+    uint64_t limit; /* for each of the two parts, so that stacks cannot crowd out facts */
+    pthread_mutex_t lock;
+    byte_vec lasting;
+    byte_vec stacks;
+    size_t marked; /* the first bytes of `stacks` */
+};
+
+struct archive *archive_new(uint64_t limit_bytes)
+{
+    struct archive *archive = xcalloc(1, sizeof(*archive));
+
+    *archive = (struct archive){1, limit_bytes, PTHREAD_MUTEX_INITIALIZER};
+    return archive;
+}
+
+struct archive *archive_hold(struct archive *archive)
+{
+    __atomic_add_fetch(&archive->holders, 1, __ATOMIC_RELAXED);
+    return archive;
+}
+
+void archive_release(struct archive *archive)
+{
+    if (__atomic_sub_fetch(&archive->holders, 1, __ATOMIC_ACQ_REL))
+        return;
+    vec_free(&archive->lasting);
+    vec_free(&archive->stacks);
+    free(archive);
+}
+
+static bool belongs_to_stacks(const struct event *event)
+{
+    if (event->type == EVENT_NAME)
+        return event->name.kind == NAME_FUNCTION || event->name.kind == NAME_FILE;
+    return event->type == EVENT_STACK || event->type == EVENT_FRAME ||
+           event->type == EVENT_VARIABLE || event->type == EVENT_OBJECT;
+}
+
+bool archive_add(struct archive *archive, const struct event *event)
+{
+    byte_vec *part = belongs_to_stacks(event) ? &archive->stacks : &archive->lasting;
+
+    if (part->len >= archive->limit)
+        return false;
+    pthread_mutex_lock(&archive->lock);
+    event_encode(part, event);
+    pthread_mutex_unlock(&archive->lock);
+    return true;
+}
+
+uint64_t archive_size(const struct archive *archive)
+{
+    return archive->lasting.len + archive->stacks.len;
+}
+
+void archive_copy(struct archive *archive, byte_vec *records)
+{
+    records->len = 0;
+    pthread_mutex_lock(&archive->lock);
+    if (archive->lasting.len)
+        buffer_append(records, archive->lasting.items, archive->lasting.len);
+    if (archive->stacks.len)
+        buffer_append(records, archive->stacks.items, archive->stacks.len);
+    pthread_mutex_unlock(&archive->lock);
+}
+
+void archive_mark(struct archive *archive)
+{
+    archive->marked = archive->stacks.len;
+}
+
+bool archive_can_sweep(const struct archive *archive)
+{
+    return __atomic_load_n(&archive->holders, __ATOMIC_ACQUIRE) == 1;
+}
+
+static void encode(void *records, const struct event *event)
+{
+    event_encode(records, event);
+}
+
+void archive_sweep(struct archive *archive, struct needs *needs)
+{
+    if (!archive->marked)
+        return;
+
+    byte_vec old = {archive->stacks.items, archive->marked};
+    byte_vec later = {old.items + old.len, archive->stacks.len - old.len};
+    byte_vec kept = {0};
+    struct event event;
+
+    for (struct cursor at = records_of(&later); records_next(&at, &event);)
+        needs_note(needs, &event);
+    needs_resolve(needs, &archive->stacks);
+    needs_select(needs, &old, &(struct event_sink){encode, &kept});
+    buffer_append(&kept, later.items, later.len);
+    vec_free(&archive->stacks);
+    archive->stacks = kept;
+    archive->marked = 0;
+}

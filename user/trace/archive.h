@@ -1,0 +1,32 @@
+/*
+ * A flight recorder's catalogue, as encoded records. One thread adds to it while others copy from
+ * it, since a stack is named some time after its first use.
+ */
+#pragma once
+
+#include "trace/needs.h"
+
+struct archive;
+
+struct archive *archive_new(uint64_t limit_bytes);
+
+/* Each holder releases it once. */
+struct archive *archive_hold(struct archive *archive);
+void archive_release(struct archive *archive);
+
+/* False if it is full, and the event was left out. */
+bool archive_add(struct archive *archive, const struct event *event);
+
+uint64_t archive_size(const struct archive *archive);
+
+/* Any holder may call this. */
+void archive_copy(struct archive *archive, byte_vec *records);
+
+/* Marks the stacks so far, with their frames, names and variables, for the next sweep. */
+void archive_mark(struct archive *archive);
+
+/* False while it has another holder, who may need what a sweep would remove. */
+bool archive_can_sweep(const struct archive *archive);
+
+/* Removes what was marked, unless `needs` or a later record needs it. */
+void archive_sweep(struct archive *archive, struct needs *needs);
