@@ -5,10 +5,12 @@
 #include <poll.h>
 #include <sys/auxv.h>
 #include <sys/epoll.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/shell.h"
 #include "base/units.h"
+#include "cli/save_signal.h"
 #include "record/features.h"
 #include "record/itt.h"
 #include "record/procfs.h"
@@ -35,6 +37,7 @@ struct error *launch_parse(struct launch *launch, const struct command *command,
     *launch = (struct launch){
         .wake_fd = -1,
         .signals = -1,
+        .save_signal = -1,
         .channel = -1,
         .exit_status = -1,
         .deadline = UINT64_MAX,
@@ -137,7 +140,8 @@ static struct error *raise_ourselves(struct launch *launch)
     if (launch->target.kind != TARGET_COMMAND || launch->options->as_root)
         return sudo_replace(launch->argv);
     TRY(fork_command(launch));
-    TRY(sudo_delegate(launch->argv, &launch->handover, &launch->inheritance, &status));
+    TRY(sudo_delegate(launch->argv, &launch->handover, &launch->inheritance, launch->saves,
+                      &status));
     itt_remove(launch->itt_copy);
     exit(status);
 }
@@ -171,6 +175,8 @@ struct error *launch_begin(struct launch *launch)
         return raise_ourselves(launch);
     if (lacks_root)
         return error_new("--as-root needs root; run this with sudo");
+    if (launch->saves)
+        TRY(save_signal_open(&launch->save_signal));
     features_quiet_libbpf();
     TRY(features_require_basics());
     if (launch->target.kind == TARGET_COMMAND) {
@@ -194,7 +200,7 @@ struct error *launch_catch_signals(struct launch *launch)
     TRY(notices_open(&launch->inheritance, &launch->signals));
     launch->wake_fd = epoll_create1(EPOLL_CLOEXEC);
     if (launch->wake_fd < 0 || !watch(launch->wake_fd, launch->signals) ||
-        !watch(launch->wake_fd, launch->channel))
+        !watch(launch->wake_fd, launch->save_signal) || !watch(launch->wake_fd, launch->channel))
         return error_errno(errno, "cannot watch for signals");
     return NULL;
 }
@@ -226,6 +232,16 @@ void launch_emit_facts(const struct launch *launch, const struct event_sink *sin
     }
 }
 
+pid_t launch_own_pid(const struct launch *launch)
+{
+    struct ucred peer;
+    socklen_t size = sizeof(peer);
+
+    if (launch->channel < 0 || getsockopt(launch->channel, SOL_SOCKET, SO_PEERCRED, &peer, &size))
+        return getpid();
+    return peer.pid;
+}
+
 struct error *launch_release(struct launch *launch)
 {
     if (launch->target.kind != TARGET_COMMAND)
@@ -245,6 +261,10 @@ static void take_notice(struct launch *launch, const struct notice *notice)
         launch->deadline = 0;
         return;
     }
+    if (notice->value == SIGUSR1) {
+        launch->save_asked = true;
+        return;
+    }
     if (launch->target.kind != TARGET_COMMAND)
         grace = 0;
     else if (launch->signalled)
@@ -262,6 +282,7 @@ uint64_t launch_poll(struct launch *launch)
         take_notice(launch, &notice);
     if (launch->channel >= 0 && sudo_next_notice(launch->channel, &notice))
         take_notice(launch, &notice);
+    launch->save_asked |= save_signal_take(launch->save_signal);
 
     uint64_t now = monotonic_ns();
 
@@ -303,6 +324,7 @@ int launch_end(struct launch *launch, struct error *error)
         sudo_conclude(launch->channel, status);
     cleanup_descriptor(&launch->wake_fd);
     cleanup_descriptor(&launch->signals);
+    cleanup_descriptor(&launch->save_signal);
     string_vec_free(&launch->handover.environment);
     free(launch->handover.executable);
     free(launch->cgroup);

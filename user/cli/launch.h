@@ -23,6 +23,8 @@ struct launch {
     int exit_status;         /* the command's, or -1 while it runs */
     uint64_t deadline;       /* when to stop, by monotonic_ns; set it for a time limit */
     bool keeps_terminal;     /* set it before launch_begin to keep the command off the terminal */
+    bool saves;              /* set it before launch_begin, to take SIGUSR1 */
+    bool save_asked;         /* launch_poll sets it on SIGUSR1; clear it */
 
     /* The rest is private. */
     const struct target_options *options;
@@ -34,6 +36,7 @@ struct launch {
     const char *channel_name; /* set if we are the root side of cli/sudo.h */
     int channel;
     int signals;
+    int save_signal;
     bool signalled;
 };
 
@@ -59,6 +62,9 @@ char *launch_describe_target(const struct launch *launch);
 
 /* Emits the facts `target` and `command`. */
 void launch_emit_facts(const struct launch *launch, const struct event_sink *sink);
+
+/* The phasescope process that the caller can signal: after a hand-over, the unprivileged one. */
+pid_t launch_own_pid(const struct launch *launch);
 
 /* Lets the command, if there is one, run. */
 struct error *launch_release(struct launch *launch);

@@ -21,6 +21,7 @@ struct settings {
     struct target_options target;
     struct probe_options probes;
     struct collection_options collection;
+    struct keep_options keep;
 };
 
 static struct error *option_time_limit(const char *text, void *field)
@@ -67,6 +68,7 @@ static const struct option_group groups[] = {
     {"Target", target_option_table, offsetof(struct settings, target)},
     {"Phases", probe_option_table, offsetof(struct settings, probes)},
     {"Collection", collection_option_table, offsetof(struct settings, collection)},
+    {"Flight recorder", keep_option_table, offsetof(struct settings, keep)},
     {0},
 };
 
@@ -75,17 +77,24 @@ static struct error *start(struct launch *launch, const struct settings *setting
 {
     struct event_sink sink = recording_sink(recording);
     AUTO_FREE char *target = launch_describe_target(launch);
+    const struct keeper *keeper = recording_keeper(recording);
+    const struct probe_options *probes = &settings->probes;
 
     /* Opening a pipe can wait for ever, so signals must still kill us there. */
     TRY(recording_create(recording));
     TRY(launch_catch_signals(launch));
     launch_emit_facts(launch, &sink);
     TRY(recorder_start(recorder));
+    if (keeper)
+        TRY(keeper_check_triggers(keeper, probes->cues || probes->itt || probes->defer));
     TRY(launch_release(launch));
     if (settings->duration_ns)
         launch->deadline =
             min_u64(launch->deadline, monotonic_ns() + min_u64(settings->duration_ns, INT64_MAX));
     recording_commit(recording);
+    if (keeper)
+        say("keeping the last %s; 'kill -USR1 %d' saves it",
+            format_duration(settings->keep.keep_ns).text, launch_own_pid(launch));
     if (launch->command.count)
         return NULL;
     if (settings->duration_ns)
@@ -99,15 +108,21 @@ static struct error *follow(struct launch *launch, struct recorder *recorder,
                             struct recording *recording)
 {
     uint64_t flush_due = monotonic_ns() + FLUSH_INTERVAL_NS;
+    struct keeper *keeper = recording_keeper(recording);
 
     for (uint64_t left; (left = launch_poll(launch));) {
         uint64_t now = monotonic_ns();
 
+        if (keeper && launch->save_asked)
+            keeper_ask(keeper);
+        launch->save_asked = false;
         if (now >= flush_due) {
             TRY(recording_flush(recording, recorder_time(recorder)));
             flush_due = now + FLUSH_INTERVAL_NS;
         }
         TRY(recorder_poll(recorder, launch->wake_fd, min_u64(left, flush_due - now)));
+        if (keeper)
+            keeper_tick(keeper, recorder_time(recorder));
         if (launch->target.kind == TARGET_PROCESSES && recorder_time(recorder) > 0 &&
             recorder_live_threads(recorder) == 0)
             break;
@@ -133,6 +148,15 @@ static void name_survivors(const struct recorder *recorder)
         say("still running, and no longer recorded: %s", names.items);
 }
 
+/* What a flight recorder holds would otherwise go with it. */
+static void save_the_rest(struct recording *recording)
+{
+    AUTO(error) error = recording_finish(recording, "the recorder failed");
+
+    if (!error)
+        recording_report(recording);
+}
+
 static struct error *record_to_the_end(struct launch *launch, struct recorder *recorder,
                                        struct recording *recording)
 {
@@ -141,11 +165,14 @@ static struct error *record_to_the_end(struct launch *launch, struct recorder *r
 
     if (error) {
         error_free(recording_flush(recording, recorder_time(recorder)));
+        if (recording_keeper(recording))
+            save_the_rest(recording);
         return error;
     }
     if (launch->exit_status >= 0)
         emit_fact(&sink, "exit_status", "%d", launch->exit_status);
-    TRY(recording_finish(recording));
+    TRY(recording_finish(recording,
+                         launch->exit_status >= 0 ? "the command exited" : "the recording ended"));
     recording_report(recording);
     if (launch->command.count)
         name_survivors(recorder);
@@ -158,11 +185,14 @@ static struct error *record(struct launch *launch, struct settings *settings)
 
     struct draft_options file = {launch->caller, settings->output, TRACE_MODE, .keep_old = true};
 
-    TRY(draft_check(&file));
+    TRY(keep_options_check(&settings->keep, launch->caller, settings->output));
+    launch->saves = settings->keep.keep_ns > 0;
+    if (!launch->saves)
+        TRY(draft_check(&file));
     TRY(itt_hand_over(launch, &settings->probes));
     TRY(launch_begin(launch));
 
-    AUTO(recording) recording = recording_new(&file);
+    AUTO(recording) recording = recording_new(&file, &settings->keep);
     AUTO(recorder) recorder = NULL;
     struct recorder_options recorder_options = {
         .target = &launch->target,
@@ -199,6 +229,7 @@ static int run(int argc, char **argv)
     int status = launch_end(&launch, error ? error : record(&launch, &settings));
 
     vec_free(&settings.target.pids);
+    trigger_vec_free(&settings.keep.triggers);
     probe_options_free(&settings.probes);
     return status;
 }
@@ -220,7 +251,8 @@ const struct command record_command = {
         "cannot be run, and 127 if it was not found.\n"
         "\n"
         "  sudo phasescope record --phase deflate -- pigz -k big.tar\n"
-        "  sudo phasescope record -d 10s --children -p \"$(pgrep -o postgres)\"",
+        "  sudo phasescope record -d 10s --children -p \"$(pgrep -o postgres)\"\n"
+        "  sudo phasescope record --keep 30s --phase commit --trigger 'commit>100ms' -p 1234",
     .groups = groups,
     .runs_command = true,
     .run = run,

@@ -27,6 +27,8 @@ struct recording {
     char *fallback_path; /* where the file is, if it could not get its name */
     struct trace_writer *writer;
     struct model *model;
+    struct keeper *keeper; /* in place of the four above */
+    struct saved last_save;
     struct event_sink sink;
     struct warnings warnings;
     string_vec unstored_warnings;
@@ -46,6 +48,11 @@ static void take_event(void *context, const struct event *event)
         recording->threads++;
 }
 
+static void keep_event(void *keeper, const struct event *event)
+{
+    keeper_add(keeper, event);
+}
+
 static void take_warning(void *context, const char *message)
 {
     struct recording *recording = context;
@@ -59,14 +66,20 @@ static void take_snapshot(void *model, const struct event_sink *sink)
     model_snapshot(model, sink);
 }
 
-struct recording *recording_new(const struct draft_options *file)
+struct recording *recording_new(const struct draft_options *file, const struct keep_options *keep)
 {
     struct recording *recording = xcalloc(1, sizeof(*recording));
 
     recording->file = *file;
-    recording->model = model_new();
-    recording->sink = (struct event_sink){take_event, recording};
     recording->warnings = (struct warnings){take_warning, recording};
+    if (keep->keep_ns) {
+        recording->keeper = keeper_new(
+            &(struct keeper_setup){keep, file->caller, file->path, &recording->warnings});
+        recording->sink = (struct event_sink){keep_event, recording->keeper};
+    } else {
+        recording->model = model_new();
+        recording->sink = (struct event_sink){take_event, recording};
+    }
     return recording;
 }
 
@@ -74,12 +87,18 @@ void recording_free(struct recording *recording)
 {
     if (!recording)
         return;
+    keeper_free(recording->keeper);
     trace_writer_free(recording->writer);
     draft_free(recording->draft);
     model_free(recording->model);
     string_vec_free(&recording->unstored_warnings);
     free(recording->fallback_path);
     free(recording);
+}
+
+struct keeper *recording_keeper(const struct recording *recording)
+{
+    return recording->keeper;
 }
 
 struct event_sink recording_sink(struct recording *recording)
@@ -92,7 +111,7 @@ const struct warnings *recording_warnings(struct recording *recording)
     return &recording->warnings;
 }
 
-struct error *recording_create(struct recording *recording)
+static struct error *open_file(struct recording *recording)
 {
     TRY(draft_open(&recording->file, &recording->draft));
     if (isatty(recording->draft->fd))
@@ -105,14 +124,20 @@ struct error *recording_create(struct recording *recording)
         .snapshot = {take_snapshot, recording->model},
     };
 
-    TRY(trace_writer_open(&options, &recording->writer));
+    return trace_writer_open(&options, &recording->writer);
+}
+
+struct error *recording_create(struct recording *recording)
+{
+    if (!recording->keeper)
+        TRY(open_file(recording));
     emit_fact(&recording->sink, "version", PHASESCOPE_VERSION);
     return NULL;
 }
 
 void recording_commit(struct recording *recording)
 {
-    AUTO(error) error = draft_commit(recording->draft);
+    AUTO(error) error = recording->keeper ? NULL : draft_commit(recording->draft);
 
     if (error) {
         recording->fallback_path = TAKE(recording->draft->temporary);
@@ -131,7 +156,7 @@ static void store_warnings(struct recording *recording)
 struct error *recording_flush(struct recording *recording, uint64_t time)
 {
     store_warnings(recording);
-    return trace_writer_flush(recording->writer, time);
+    return recording->keeper ? NULL : trace_writer_flush(recording->writer, time);
 }
 
 static void store_own_cost(const struct event_sink *sink)
@@ -145,11 +170,13 @@ static void store_own_cost(const struct event_sink *sink)
     emit_fact(sink, "recorder_peak_bytes", "%" PRIu64, procfs_number(status, "\nVmHWM:") * 1024);
 }
 
-struct error *recording_finish(struct recording *recording)
+struct error *recording_finish(struct recording *recording, const char *reason)
 {
     struct model *model = recording->model;
 
     store_warnings(recording);
+    if (recording->keeper)
+        return keeper_finish(recording->keeper, reason, &recording->last_save);
     model_finish(model, model_now(model));
     emit_fact(&recording->sink, "cpus", "%u", model_cpus(model));
     emit_fact(&recording->sink, "lost_events", "%" PRIu64, model_lost_events(model));
@@ -157,7 +184,7 @@ struct error *recording_finish(struct recording *recording)
     return trace_writer_finish(recording->writer);
 }
 
-void recording_report(const struct recording *recording)
+static void report_file(const struct recording *recording)
 {
     uint64_t lost = model_lost_events(recording->model);
     AUTO_FREE char *losses =
@@ -169,7 +196,15 @@ void recording_report(const struct recording *recording)
     fprintf(stderr, "recorded %s, %s thread%s, %s: %s\n",
             format_duration(model_now(recording->model)).text,
             format_count(recording->threads).text, plural(recording->threads), losses, path);
-    if (lost)
+}
+
+void recording_report(const struct recording *recording)
+{
+    if (recording->keeper)
+        saved_report(&recording->last_save);
+    else
+        report_file(recording);
+    if (recording->keeper ? recording->last_save.lost_events : model_lost_events(recording->model))
         say("warning: the time of the lost events shows as unknown; record again with a larger "
             "--buffer, such as 128M, or with fewer phases");
 }
@@ -178,7 +213,8 @@ static struct error *print_top_finding(const struct recording *recording, struct
 {
     struct terminal terminal = terminal_at(STDERR_FILENO);
 
-    if (recording->events > MOST_EVENTS_TO_EXPLAIN) {
+    if ((recording->keeper ? recording->last_save.events : recording->events) >
+        MOST_EVENTS_TO_EXPLAIN) {
         AUTO(summary) summary = NULL;
 
         TRY(summarize(reading, &summary));
@@ -200,7 +236,8 @@ static struct error *print_top_finding(const struct recording *recording, struct
 void recording_explain(const struct recording *recording)
 {
     /* Through the descriptor: as root, we must not follow a name that the user could replace. */
-    AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", recording->draft->fd);
+    AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", recording->keeper ? recording->last_save.fd
+                                                                           : recording->draft->fd);
     AUTO(reading) reading = NULL;
     struct stat file;
 

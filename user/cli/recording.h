@@ -1,16 +1,21 @@
-/* Where a recording goes: a trace file, and the live model that gives its chunks their snapshots.
+/*
+ * Where a recording goes: a trace file, with the live model that gives its chunks their snapshots;
+ * or a flight recorder, which saves files of its own.
  */
 #pragma once
 
 #include "base/draft.h"
-#include "trace/event.h"
+#include "cli/keeper.h"
 
 struct recording;
 
-/* Creates no file yet. Copies `file`. */
-struct recording *recording_new(const struct draft_options *file);
+/* Creates no file yet. Copies `file`; `keep` must outlive the recording. */
+struct recording *recording_new(const struct draft_options *file, const struct keep_options *keep);
 void recording_free(struct recording *recording);
 DEFINE_AUTO(recording)
+
+/* NULL unless it is a flight recorder. */
+struct keeper *recording_keeper(const struct recording *recording);
 
 /* Takes events between recording_create and recording_finish. */
 struct event_sink recording_sink(struct recording *recording);
@@ -27,8 +32,8 @@ void recording_commit(struct recording *recording);
 /* Writes out what has come up to the trace time `time`. */
 struct error *recording_flush(struct recording *recording, uint64_t time);
 
-/* Adds the closing facts and the index. */
-struct error *recording_finish(struct recording *recording);
+/* Adds the closing facts and the index; or makes the last save, for `reason`. */
+struct error *recording_finish(struct recording *recording, const char *reason);
 
 /* After recording_finish: tells the user what was recorded, and where. */
 void recording_report(const struct recording *recording);

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "base/buffer.h"
+#include "cli/save_signal.h"
 #include "cli/sudo_channel.h"
 
 static bool agrees(int terminal)
@@ -102,15 +103,17 @@ static struct error *hand_over(int channel, struct handover *handover)
     return channel_send(channel, &parcel);
 }
 
-static struct error *relay(int channel, int notices, pid_t child, int *status)
+static struct error *relay(int channel, int notices, int save_signal, pid_t child, int *status)
 {
-    struct pollfd watched[] = {{channel, POLLIN}, {notices, POLLIN}};
+    struct pollfd watched[] = {{channel, POLLIN}, {notices, POLLIN}, {save_signal, POLLIN}};
     struct notice notice;
     char rest;
 
     while (!watched[0].revents) {
         while (notices_next(notices, child, &notice))
             send(channel, &notice, sizeof(notice), MSG_NOSIGNAL);
+        if (save_signal_take(save_signal))
+            send(channel, &(struct notice){NOTICE_SIGNAL, SIGUSR1}, sizeof(notice), MSG_NOSIGNAL);
         poll(watched, ARRAY_LEN(watched), -1);
     }
     if (recv(channel, status, sizeof(*status), MSG_WAITALL) != sizeof(*status))
@@ -122,10 +125,11 @@ static struct error *relay(int channel, int notices, pid_t child, int *status)
 }
 
 struct error *sudo_delegate(char **argv, struct handover *handover,
-                            const struct inheritance *inheritance, int *status)
+                            const struct inheritance *inheritance, bool saves, int *status)
 {
     AUTO_CLOSE int listener = -1;
     AUTO_CLOSE int notices = -1;
+    AUTO_CLOSE int save_signal = -1;
     AUTO_FREE char *name = NULL;
 
     TRY(channel_listen(&listener, &name));
@@ -137,6 +141,8 @@ struct error *sudo_delegate(char **argv, struct handover *handover,
     if (channel < 0)
         return not_raised();
     TRY(notices_open(inheritance, &notices));
+    if (saves)
+        TRY(save_signal_open(&save_signal));
     TRY(hand_over(channel, handover));
-    return relay(channel, notices, handover->child.pid, status);
+    return relay(channel, notices, save_signal, handover->child.pid, status);
 }

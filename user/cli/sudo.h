@@ -23,10 +23,10 @@ struct handover {
 
 /*
  * The unprivileged side: has `argv` run as root, hands over the waiting child, and passes on
- * notices until the root side ends with `status`.
+ * notices until the root side ends with `status`. With `saves`, SIGUSR1 is one.
  */
 struct error *sudo_delegate(char **argv, struct handover *handover,
-                            const struct inheritance *inheritance, int *status);
+                            const struct inheritance *inheritance, bool saves, int *status);
 
 /* The socket's name if `argument` is the one that sudo_delegate puts first; otherwise NULL. */
 const char *sudo_channel_name(const char *argument);
