@@ -208,6 +208,30 @@ static void stacks_go_with_the_window_but_a_sleepers_stays(void **state)
     assert_int_equal(rig->said.len, 0);
 }
 
+static void variables_go_with_their_processes(void **state)
+{
+    AUTO(rig) rig = rig_new(100 * MS, 0);
+
+    (void)state;
+    begin_service(rig);
+    for (uint64_t id = 1000; id <= 50000; id++) {
+        FEED(rig, id * MS, EVENT_THREAD, .thread = {id, id, id, 0, 1});
+        FEED(rig, 0, EVENT_VARIABLE, 4, "once", .variable = {id, 0x1000});
+        FEED(rig, id * MS, EVENT_LEAVE, .about = {id});
+        assert_true(flight_size(rig->flight) < 32 << 10);
+    }
+    /* Its name is old, but it had no use until now. */
+    FEED(rig, 50000 * MS, EVENT_SWITCH,
+         .sched_switch = {0, 0, 1, DEPART_BLOCKED, {WAIT_FUTEX, 0, 0x2000}});
+
+    AUTO(story) saved = save(rig->flight, 50000 * MS);
+    const struct catalogue *catalogue = &story_summary(saved, WHOLE)->reading->catalogue;
+
+    assert_string_equal(catalogue_variable(catalogue, STORY_PID, 0x2000), "unused");
+    assert_non_null(catalogue_variable(catalogue, 49900, 0x1000));
+    assert_null(catalogue_variable(catalogue, 49899, 0x1000));
+}
+
 static void the_limit_shortens_the_window_and_says_so_once(void **state)
 {
     enum {
@@ -279,6 +303,7 @@ int main(void)
         cmocka_unit_test(a_window_equals_that_range_of_a_full_recording),
         cmocka_unit_test(also_where_events_were_lost),
         cmocka_unit_test(stacks_go_with_the_window_but_a_sleepers_stays),
+        cmocka_unit_test(variables_go_with_their_processes),
         cmocka_unit_test(the_limit_shortens_the_window_and_says_so_once),
         cmocka_unit_test(a_catalogue_that_is_never_forgotten_stops_at_the_limit),
         cmocka_unit_test(a_save_waits_for_a_stack_that_is_named_late),

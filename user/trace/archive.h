@@ -22,11 +22,17 @@ uint64_t archive_size(const struct archive *archive);
 /* Any holder may call this. */
 void archive_copy(struct archive *archive, byte_vec *records);
 
-/* Marks the stacks so far, with their frames, names and variables, for the next sweep. */
-void archive_mark(struct archive *archive);
+/* Marks the variables so far for the next sweep; with `stacks`, also those and their names. */
+void archive_mark(struct archive *archive, bool stacks);
+
+/* Whether the variables have doubled since the last sweep. */
+bool archive_wants_sweep(const struct archive *archive);
 
 /* False while it has another holder, who may need what a sweep would remove. */
 bool archive_can_sweep(const struct archive *archive);
 
-/* Removes what was marked, unless `needs` or a later record needs it. */
+/*
+ * Removes what was marked, unless `needs` or a later record needs it. A variable stays as long as
+ * its process, which may yet wait on it.
+ */
 void archive_sweep(struct archive *archive, struct needs *needs);

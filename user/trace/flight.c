@@ -54,7 +54,7 @@ struct flight {
     bool begun;
 
     bool sweep_waits;
-    uint64_t forgotten_at;
+    uint64_t marked_at;
     bool warned_of_window;
     bool warned_of_catalogue;
 };
@@ -200,12 +200,22 @@ static void note_need(void *needs, const struct event *event)
     needs_note(needs, event);
 }
 
-/* A sleeping thread keeps its forgotten stack, which the oldest snapshot then has. */
+static void mark_catalogue(struct flight *flight, bool stacks)
+{
+    archive_mark(flight->archive, stacks);
+    flight->marked_at = flight->now;
+    flight->sweep_waits = true;
+}
+
+/*
+ * Once the window has passed the mark, the oldest snapshot has what is still in use from before it:
+ * the processes, and the stacks of sleeping threads.
+ */
 static void sweep_catalogue(struct flight *flight)
 {
     struct needs needs = {0};
 
-    if (!flight->sweep_waits || flight->first_time <= flight->forgotten_at + 1 ||
+    if (!flight->sweep_waits || flight->first_time <= flight->marked_at + 1 ||
         !archive_can_sweep(flight->archive))
         return;
     if (block_replay(flight->blocks.items[0], true, &(struct event_sink){note_need, &needs})) {
@@ -244,6 +254,8 @@ static void drop_old_runs(struct flight *flight)
         flight->first_time = start + 1;
     }
     sweep_catalogue(flight);
+    if (!flight->sweep_waits && archive_wants_sweep(flight->archive))
+        mark_catalogue(flight, false);
 }
 
 static void add_to_catalogue(struct flight *flight, const struct event *event)
@@ -318,11 +330,8 @@ void flight_add(struct flight *flight, const struct event *event)
 void flight_forget_stacks(struct flight *flight)
 {
     /* Otherwise frequent calls would put the sweep off for ever. The next call marks these. */
-    if (flight->sweep_waits)
-        return;
-    archive_mark(flight->archive);
-    flight->forgotten_at = flight->now;
-    flight->sweep_waits = true;
+    if (!flight->sweep_waits)
+        mark_catalogue(flight, true);
 }
 
 uint64_t flight_size(const struct flight *flight)

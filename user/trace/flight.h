@@ -31,9 +31,10 @@ DEFINE_AUTO(flight)
 void flight_add(struct flight *flight, const struct event *event);
 
 /*
- * Says that the source has forgotten its stacks, frames, variables and names of functions and
+ * Says that the source has forgotten its stacks, frames and names of functions and
  * files, and will emit again any that it uses from now on, under IDs that it has not used before.
  * The old ones go once the window has moved past them. Without this call they are kept for good.
+ * Variables go by themselves, with their processes.
  */
 void flight_forget_stacks(struct flight *flight);
 

@@ -63,10 +63,6 @@ void needs_note(struct needs *needs, const struct event *event)
     case EVENT_NAME:
         add(&needs->names, name_key(event->name.kind, event->name.id));
         break;
-    case EVENT_VARIABLE:
-        add(&needs->pids, event->variable.pid);
-        add(&needs->futexes, event->variable.address);
-        break;
     default:
         break;
     }
