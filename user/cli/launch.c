@@ -14,6 +14,7 @@
 #include "record/features.h"
 #include "record/itt.h"
 #include "record/procfs.h"
+#include "top/transcript.h"
 
 /* How long a command gets to die of a signal that we saw, so that its end is in the trace. */
 #define TERMINAL_GRACE_NS NS_PER_S
@@ -44,6 +45,7 @@ struct error *launch_parse(struct launch *launch, const struct command *command,
         .argv = argv,
         .inheritance = inheritance_capture(),
         .handover.child.gate = -1,
+        .handover.transcript = -1,
         .channel_name = argc > 1 ? sudo_channel_name(argv[1]) : NULL,
     };
 
@@ -119,17 +121,20 @@ struct error *launch_check(struct launch *launch, const struct target_options *o
 
 static struct error *fork_command(struct launch *launch)
 {
+    AUTO_CLOSE int stand_in = -1;
     struct child_options options = {
         .user = command_user(launch),
         .executable = launch->target.executable,
         .argv = launch->command.words,
         .environment = launch->target.environment,
         .inheritance = &launch->inheritance,
-        .without_terminal = launch->keeps_terminal,
+        .stand_in = launch->keeps_terminal ? &stand_in : NULL,
     };
 
     /* While it is ignored, the kernel throws exit statuses away. */
     signal(SIGCHLD, SIG_DFL);
+    if (launch->keeps_terminal)
+        TRY(transcript_start(launch->caller, &launch->handover.transcript, &stand_in));
     return child_fork(&options, &launch->handover.child);
 }
 
@@ -314,6 +319,8 @@ int launch_end(struct launch *launch, struct error *error)
     struct child *child = &launch->handover.child;
     int status = status_for(launch, error);
 
+    transcript_release(launch->handover.transcript);
+    cleanup_descriptor(&launch->handover.transcript);
     conclude(error);
     if (child->gate >= 0) {
         close(child->gate);

@@ -22,7 +22,7 @@ struct launch {
     int wake_fd;             /* readable when launch_poll has news */
     int exit_status;         /* the command's, or -1 while it runs */
     uint64_t deadline;       /* when to stop, by monotonic_ns; set it for a time limit */
-    bool keeps_terminal;     /* set it before launch_begin to keep the command off the terminal */
+    bool keeps_terminal;     /* set it before launch_begin to hold the command's output back */
     bool saves;              /* set it before launch_begin, to take SIGUSR1 */
     bool save_asked;         /* launch_poll sets it on SIGUSR1; clear it */
 

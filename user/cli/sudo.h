@@ -17,6 +17,7 @@ struct error *sudo_replace(char **argv);
 /* What the unprivileged side gives the root side. */
 struct handover {
     struct child child;
+    int transcript; /* of top/transcript.h, or -1 */
     char *executable;
     string_vec environment; /* ends with NULL; data for the root side, and never applied to it */
 };

@@ -12,6 +12,7 @@
 enum {
     PARCEL_FOLDER = 3,
     PARCEL_GATE,
+    PARCEL_TRANSCRIPT, /* without one, a second copy of the folder */
     PARCEL_FDS,
 };
 

@@ -1,6 +1,7 @@
 /* The root side of cli/sudo.h. */
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include "cli/sudo.h"
 #include "cli/sudo_channel.h"
@@ -40,9 +41,11 @@ static void unpack(struct parcel *parcel, struct handover *handover)
 {
     const char *text = parcel->strings.items;
     const char *end = text + parcel->strings.len;
+    bool has_transcript = isfdtype(parcel->fds[PARCEL_TRANSCRIPT], S_IFSOCK) == 1;
 
     *handover = (struct handover){
         .child = {parcel->pid, TAKE_FD(parcel->fds[PARCEL_GATE])},
+        .transcript = has_transcript ? TAKE_FD(parcel->fds[PARCEL_TRANSCRIPT]) : -1,
         .executable = xstrdup(text),
     };
     while ((text += strlen(text) + 1) < end)

@@ -191,13 +191,13 @@ static bool hear(int gate, int *code)
     return TEMP_FAILURE_RETRY(recv(gate, code, sizeof(*code), MSG_WAITALL)) == sizeof(*code);
 }
 
-static void leave_terminal(void)
+static void leave_terminal(int stand_in)
 {
     AUTO_CLOSE int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
 
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         if (isatty(fd))
-            dup2(nothing, fd);
+            dup2(fd == STDIN_FILENO ? nothing : stand_in, fd);
 }
 
 /* The child says that it is ready, hears that it may go, and speaks again only if the exec fails.
@@ -231,8 +231,8 @@ struct error *child_fork(const struct child_options *options, struct child *out)
 
     if (pid == 0) {
         close(gate);
-        if (options->without_terminal)
-            leave_terminal();
+        if (options->stand_in)
+            leave_terminal(*options->stand_in);
         be_child(options, ends[1]);
     }
     close(ends[1]);

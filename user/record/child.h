@@ -38,7 +38,8 @@ struct child_options {
     char *const *argv;
     char *const *environment;
     const struct inheritance *inheritance;
-    bool without_terminal; /* a standard stream that is a terminal becomes /dev/null */
+    /* If not NULL, it replaces a terminal as output, and /dev/null replaces one as input. */
+    const int *stand_in;
 };
 
 struct child {

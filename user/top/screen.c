@@ -1,3 +1,5 @@
+#include <poll.h>
+
 #include "base/text.h"
 #include "top/header.h"
 #include "top/state.h"
@@ -223,6 +225,8 @@ int screen_fd(const struct screen *screen)
 
 enum screen_request screen_handle_input(struct screen *screen)
 {
+    if (poll(&(struct pollfd){display_fd(), POLLIN}, 1, 0) <= 0)
+        return SCREEN_CARRY_ON;
     screen->request = SCREEN_CARRY_ON;
     for (struct input input; !screen->request && (input = display_read()).kind != INPUT_NONE;) {
         if (input.kind == INPUT_GONE)

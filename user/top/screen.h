@@ -35,7 +35,7 @@ void screen_show(struct screen *screen, struct live_frame *frame);
 
 /* Readable when screen_handle_input has work: a key, the mouse or a new size. */
 int screen_fd(const struct screen *screen);
-/* Never waits for a key. */
+/* Never waits for a key, and costs little without one. */
 enum screen_request screen_handle_input(struct screen *screen);
 
 /* Puts any text on the status line for a while. */
