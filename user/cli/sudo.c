@@ -94,7 +94,7 @@ static struct error *hand_over(int channel, struct handover *handover)
     struct parcel parcel = {
         .pid = handover->child.pid,
         .fds = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, folder, gate,
- handover->transcript < 0 ? folder : handover->transcript},
+                handover->transcript < 0 ? folder : handover->transcript},
     };
 
     buffer_append(&strings, handover->executable, strlen(handover->executable) + 1);

@@ -7,6 +7,7 @@
 #include "cli/saver.h"
 #include "cli/top.h"
 #include "top/screen.h"
+#include "top/transcript.h"
 
 /* The first frame comes early, so that the screen isn't empty for a whole interval. */
 #define FIRST_REFRESH_NS (300 * NS_PER_MS)
@@ -66,7 +67,8 @@ static struct error *open_screen(struct session *session)
     AUTO_FREE char *target =
         launch->command.count ? shell_join(launch->command.words) : launch_describe_target(launch);
 
-    TRY(screen_open(&(struct screen_options){target, terminal.colour, terminal.unicode},
+    TRY(screen_open(&(struct screen_options){target, terminal.colour, terminal.unicode,
+                                             &launch->handover.transcript},
                     &session->screen));
     session->top.warnings = (struct warnings){screen_warn, session->screen};
     if (epoll_ctl(launch->wake_fd, EPOLL_CTL_ADD, screen_fd(session->screen),
@@ -120,13 +122,17 @@ struct error *top_interact(struct launch *launch, const struct top_settings *set
         end_save(&session);
     screen_free(session.screen);
     session.top.warnings = print_warnings;
+    transcript_release(launch->handover.transcript);
     vec_each (outcome, &session.outcomes)
         say("%s", *outcome);
-    if (!error && launch->command.count && launch_poll(launch) && launch->exit_status < 0)
-        say("%s carries on, as process %u", launch->command.words[0], launch->target.pids.items[0]);
     string_vec_free(&session.outcomes);
     saver_free(session.saver);
     top_close(&session.top);
     flight_free(session.flight);
+    /* If we left now, the shell would take the terminal away from the command. */
+    if (launch->command.count && !error && launch_poll(launch)) {
+        say("%s carries on, untraced; Ctrl-C interrupts it", launch->command.words[0]);
+        launch_wait(launch);
+    }
     return error;
 }
