@@ -93,7 +93,7 @@ def test_phases_waits_and_cpus(tmux, rota):
     tmux.press("Escape")
     tmux.expect_no("Filter")
     tmux.press("2")
-    tmux.expect(r"^ +\d+ +[\d.]+ spinner .*█")
+    tmux.expect(r"^ +\d+ +[\d.]+ spinner .*[▁-█]{3}.*\n +.*spinner")
     tmux.expect(r"ago .*now")
 
 
@@ -106,7 +106,7 @@ def test_keys_and_mouse(tmux, rota):
     expect_order("quarter", "queuer", "rota", "spinner")
     tmux.press("I")
     expect_order("spinner", "rota", "queuer", "quarter")
-    tmux.press("Left")
+    tmux.press("Left", "Left")
     expect_order("rota", "spinner", "quarter", "queuer")
     tmux.press("Down", "Enter")
     tmux.expect(r"^THREAD +spinner ")
@@ -153,7 +153,7 @@ def test_every_screen_survives_every_size(tmux, rota):
             tmux.type(keys)
     tmux.expect("PID THREAD +PROCESS .* WORST")
     tmux.resize(30, 5)
-    tmux.expect(r"^spinner +[\d.]+ +[\d.]+ +0\.0")
+    tmux.expect(r"^spinner +[\d.]+ +[\d.]+$")
 
 
 @pytest.mark.parametrize("locale", ["C.UTF-8", "C"])
@@ -194,6 +194,7 @@ def test_suspending_and_hanging_up(tmux, rota):
     assert_restored(tmux)
     tmux.type("fg\r")
     tmux.expect("spinner")
+    assert tmux.show(MODES) == "1 0 1 1"
     tmux.press("Right")
     tmux.expect("RDY%▾")
     tmux("respawn-pane", "-k", "cat")

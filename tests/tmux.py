@@ -51,7 +51,7 @@ class Tmux:
     def lines(self):
         return self.text().splitlines()
 
-    def until(self, condition, timeout=30):
+    def until(self, condition, timeout=5):
         """Returns the first true result of condition(the screen's text)."""
         deadline = time.monotonic() + timeout
         while not (result := condition(text := self.text())):

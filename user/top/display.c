@@ -236,6 +236,7 @@ bool display_ready(void)
         display.continued = false;
         set_held(true);
         reset_prog_mode();
+        keypad(stdscr, true);
         clearok(curscr, true);
     }
     /* SIGWINCH doesn't reach a process outside the terminal's session, so we always ask. */
