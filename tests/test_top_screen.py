@@ -104,7 +104,7 @@ def test_keys_and_mouse(tmux, rota):
     top(tmux, "-p", rota.pid)
     tmux.click("THREAD")
     expect_order("quarter", "queuer", "rota", "spinner")
-    tmux.press("I")
+    tmux.type("\033[4;99~I")  # after a key that terminfo doesn't know
     expect_order("spinner", "rota", "queuer", "quarter")
     tmux.press("Left", "Left")
     expect_order("rota", "spinner", "quarter", "queuer")

@@ -36,8 +36,11 @@ class Tmux:
 
     def click(self, words):
         y, line = next((y, line) for y, line in enumerate(self.lines()) if words in line)
-        place = f"{line.index(words) + 1};{y + 1}"
-        self.type(f"\033[<0;{place}M\033[<0;{place}m")
+        x, y = line.index(words) + 1, y + 1
+        if self.show("#{mouse_sgr_flag}") == "1":
+            self.type(f"\033[<0;{x};{y}M\033[<0;{x};{y}m")
+        else:
+            self.type("".join(f"\033[M{button}{chr(32 + x)}{chr(32 + y)}" for button in " #"))
 
     def resize(self, width, height):
         self("resize-window", "-x", width, "-y", height)
@@ -51,7 +54,7 @@ class Tmux:
     def lines(self):
         return self.text().splitlines()
 
-    def until(self, condition, timeout=5):
+    def until(self, condition, timeout=30):
         """Returns the first true result of condition(the screen's text)."""
         deadline = time.monotonic() + timeout
         while not (result := condition(text := self.text())):

@@ -261,6 +261,21 @@ static struct input read_mouse(void)
     return (struct input){INPUT_KEY, KEY_MOUSE};
 }
 
+/* The bytes of a key that terminfo doesn't know would otherwise act as keys of their own. */
+static struct input read_escape(void)
+{
+    int next = getch();
+
+    if (next == '[') {
+        while ((next = getch()) >= ' ' && next < '@')
+            continue;
+        return (struct input){INPUT_KEY, KEY_MAX};
+    }
+    if (next != ERR)
+        ungetch(next);
+    return (struct input){INPUT_TEXT, '\033'};
+}
+
 struct input display_read(void)
 {
     struct pollfd keyboard = {fileno(display.keyboard), POLLIN};
@@ -276,7 +291,7 @@ struct input display_read(void)
         return (struct input){INPUT_NONE};
     switch (get_wch(&code)) {
     case OK:
-        return (struct input){INPUT_TEXT, (int)code};
+        return code == '\033' ? read_escape() : (struct input){INPUT_TEXT, (int)code};
     case KEY_CODE_YES:
         return code == KEY_MOUSE ? read_mouse() : (struct input){INPUT_KEY, (int)code};
     default:
