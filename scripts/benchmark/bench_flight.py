@@ -1,19 +1,22 @@
 """the flight recorder's resident memory"""
 
 from collections.abc import Iterator
-from functools import partial
-from statistics import median
 
 from bench_memory import WORKLOADS, Memory, watch
-from harness import PHASESCOPE, Bench, Command, Figure, size
+from harness import PHASESCOPE, Bench, Command, Figure, Peer, size
+from tools import record
 
 
 def measure(bench: Bench) -> Iterator[Figure]:
-    def watch_flight(workload: Command) -> Memory:
-        output = bench.scratch / "flight.pscope"
-        return watch([PHASESCOPE, "record", "--keep", "500ms", "-o", output, "--", *workload])
+    output = bench.scratch / "flight.pscope"
 
-    cases = {name: partial(watch_flight, workload) for name, workload in WORKLOADS.items()}
-    for name, samples in bench.rounds(1, cases).items():
-        yield Figure(f"{name}: peak", median(s.peak for s in samples), size, max_value=100e6)
-        yield Figure(f"{name}: growth", median(s.growth for s in samples), size)
+    def flight(workload: Command, *flags: str) -> Memory:
+        keep = ["--keep", "500ms", *flags]
+        return watch([PHASESCOPE, "record", *keep, "-o", output, "--", *workload])
+
+    for name, workload in WORKLOADS.items():
+        bare = flight(workload, "--no-stacks")
+        yield Figure(f"{name}: peak", bare.peak, size, max_value=100e6)
+        yield Figure(f"{name}: growth", bare.growth, size)
+        plain = Peer("record", watch(record(output, workload, with_stacks=True)).peak)
+        yield Figure(f"{name}: peak with stacks", flight(workload).peak, size, plain, max_ratio=1.1)
