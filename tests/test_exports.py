@@ -277,6 +277,22 @@ def test_perfetto_has_the_process_tree(build):
     assert {(row["tid"], row["name"]) for row in summary["threads"]} <= set(names)
 
 
+@pytest.mark.parametrize("flags", [(), ("--from", "1.5s")])
+def test_busy_cpus_are_the_running_time_between_samples(flags):
+    with open(export(SAMPLE, "chrome", *flags)) as file:
+        counts = [(round(event["ts"] * 1000), event["args"]["busy"])
+                  for event in json.load(file)["traceEvents"]
+                  if event["ph"] == "C" and event["name"] == "CPUs"]
+    target = running(SAMPLE)
+    runs = [(int(row["start_ns"]), int(row["end_ns"])) for row in SAMPLE.csv()
+            if row["state"] == "running" and int(row["tid"]) in target]
+
+    assert len(counts) > 6 and 7 < max(busy for _, busy in counts) <= 8
+    for (start, busy), (end, _) in zip(counts[1:], counts[2:]):
+        ran = sum(max(0, min(end, last) - max(start, first)) for first, last in runs)
+        assert busy == pytest.approx(ran / (end - start), rel=1e-4)
+
+
 @bpf
 def test_the_documented_queries_find_something(marked):
     path = export(marked, "sqlite")

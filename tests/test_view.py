@@ -1,14 +1,17 @@
 """`view`, and its page in a browser."""
 
+import itertools
+import math
 import os
 import re
+import signal
 import stat
 import xml.etree.ElementTree as ElementTree
 from pathlib import Path
 
 import pytest
 
-from harness import ROOT, Trace, phasescope, wait_until, workload
+from harness import PHASESCOPE, ROOT, Trace, phasescope, wait_until, workload
 
 SAMPLE = Trace(ROOT / "docs/sample.pscope")
 CTRL = 2
@@ -198,6 +201,9 @@ def test_the_graph_the_legend_the_ticks_and_the_counters(page):
     assert page.text("#tooltip dl > *") == "running 1.00 CPUs serial 7.00 CPUs"
     page.browser.hover(page.point(page.row("Memory"), middle))
     assert re.fullmatch(r"Memory: [\d.]+ [kM]B", page.text("#tooltip"))
+    page.browser.hover(page.point(page.row("Memory"), 5e7))
+    assert page.text("#tooltip") == "Memory: no sample"
+    assert "unknown" not in page.text("#legend")
 
     def ticks():
         return [mark for mark in page.drawing().findall("{*}rect[@width='1'][@fill='#1c2330']")
@@ -206,6 +212,116 @@ def test_the_graph_the_legend_the_ticks_and_the_counters(page):
     assert not ticks()
     page.press("3")
     assert len(ticks()) > 20
+
+
+def gauges(page):
+    return page.get("[...phasescope.rowIndex.values()].filter(e => e.row.gauge).map(({row}) => ("
+                    "{name: row.label, aside: row.aside, high: row.gauge.high,"
+                    " levels: [...row.series.weights], edges: [...row.series.edges].slice(0, -1)}))")
+
+
+@pytest.mark.parametrize("flags", [(), ("--from", "600ms", "--to", "1s")])
+def test_the_cpu_counter_is_the_running_time(browser, flags):
+    cpu = gauges(Page(browser, SAMPLE, *flags))[0]
+    area = sum(level * (end - start) / 1e9
+               for level, start, end in zip(cpu["levels"], cpu["edges"], cpu["edges"][1:]))
+    assert area == pytest.approx(SAMPLE.summary(*flags)["totals"]["running_ns"], abs=10)
+    assert 7e9 < cpu["high"] <= 8e9
+
+
+COUNTING = r"""
+#include <sys/wait.h>
+#include <unistd.h>
+#include "phasescope.h"
+int main(void)
+{
+    PHASESCOPE_COUNTER("depth", 3);
+    if (!fork()) {
+        PHASESCOPE_COUNTER("depth", 5);
+        return 0;
+    }
+    wait(NULL);
+    PHASESCOPE_COUNTER("depth", 900);
+}
+"""
+
+
+@pytest.mark.bpf
+def test_a_counter_is_its_process_s_and_peaks_within_the_range(browser, record, compile_program):
+    trace = record("--no-stacks", "--", compile_program(COUNTING, "-I", ROOT / "user/sdk"))
+    spans = sorted(trace.csv(), key=lambda span: int(span["start_ns"]))
+    parent = spans[0]["pid"]
+    child, born = next((span["pid"], span["start_ns"]) for span in spans if span["pid"] != parent)
+
+    def peaks(*flags):
+        return {row["aside"]: row["high"] for row in gauges(Page(browser, trace, *flags))
+                if row["name"] == "depth"}
+
+    assert peaks() == {f"PID {parent}": 900, f"PID {child}": 5}
+    assert list(peaks("--to", f"{born}ns").values()) == [3]
+
+
+@pytest.mark.bpf
+def test_cpus_do_not_look_idle_where_events_were_lost(browser, spawn):
+    busy = "echo ready; read x; for i in $(seq 100); do /bin/true; done; echo done; read x; true"
+    recorder = spawn(PHASESCOPE, "record", "--no-stacks", "--buffer", "4K", "sh", "-c", busy)
+    recorder.send_signal(signal.SIGSTOP)
+    recorder.send()
+    recorder.wait_for("done")
+    recorder.send_signal(signal.SIGCONT)
+    recorder.communicate("\n")
+    page = Page(browser, "trace.pscope")
+    assert "The recording lost" in page.text("#notices") and "unknown" in page.text("#legend")
+    row = page.get("phasescope.rowIndex.get('cpus').row.children[0].key")
+    y = page.point(row, 0)["y"] - browser.bounds("#timeline")["y"]
+    assert any(float(box.get("y")) < y < float(box.get("y")) + float(box.get("height"))
+               for box in page.drawing().findall("{*}rect") if "url" in box.get("fill", ""))
+
+
+def lab(colour):
+    red, green, blue = (v / 3294.6 if v < 11 else ((v / 255 + 0.055) / 1.055) ** 2.4 for v in colour)
+    x, y, z = (t ** (1 / 3) if t > 0.008856 else 7.787 * t + 16 / 116 for t in (
+        0.4339 * red + 0.3762 * green + 0.1899 * blue,
+        0.2126 * red + 0.7152 * green + 0.0722 * blue,
+        0.0177 * red + 0.1095 * green + 0.8728 * blue))
+    return 116 * y - 16, 500 * (x - y), 200 * (y - z)
+
+
+def test_colour_blind_eyes_tell_the_causes_apart(page):
+    causes = [cause for cause in SAMPLE.json("explain")["account"] if cause != "unknown"]
+    assert len(causes) >= 9
+    driver = page.browser.driver
+    page.browser.resize(200, 100)
+    page.get("arguments[0].forEach((cause, i) => document.body.appendChild("
+             "document.createElement('div')).style.cssText = `position: fixed; z-index: 9; top: 0;"
+             "left: ${10 * i}px; width: 10px; height: 10px; background: var(--${cause})`)", causes)
+    try:
+        for theme, eyes in itertools.product(("light", "dark"),
+                                             ("protanopia", "deuteranopia", "tritanopia")):
+            page.get("location.hash = arguments[0]", f"theme={theme}")
+            wait_until(lambda: page.get("document.documentElement.dataset.theme") == theme)
+            driver.execute_cdp_cmd("Emulation.setEmulatedVisionDeficiency", {"type": eyes})
+            pixels = page.get("""createImageBitmap(new Blob([new Uint8Array(arguments[0])]))
+                .then((picture) => {
+                  const context = new OffscreenCanvas(200, 10).getContext("2d");
+                  context.drawImage(picture, 0, 0);
+                  return [...context.getImageData(5, 5, 190, 1).data];
+                })""", list(driver.get_screenshot_as_png()))
+            seen = {cause: lab(pixels[40 * i:40 * i + 3]) for i, cause in enumerate(causes)}
+            for a, b in itertools.combinations(causes, 2):
+                assert math.dist(seen[a], seen[b]) > 14, (theme, eyes, a, b)
+    finally:
+        driver.execute_cdp_cmd("Emulation.setEmulatedVisionDeficiency", {"type": "none"})
+
+
+def test_the_help_and_the_matches_fit_a_narrow_window(page):
+    page.browser.resize(360, 800)
+    page.press("/", *"worker")
+    assert "worker-1" in page.text("#matches") and page.browser.bounds("#matches")["right"] <= 360
+    page.press("Enter", "?")
+    assert page.get("help.open")
+    assert page.get("help.scrollWidth <= help.clientWidth")
+    assert page.browser.bounds("#keys")["width"] > 240
 
 
 def test_the_panel_resizes_and_the_rows_scroll(page):

@@ -325,7 +325,7 @@ static void write_usage(struct export_job *job, const struct process *process,
         json_uint(json, "virtual_bytes", event->usage.virtual_bytes);
         end_event(json);
     }
-    if (!usage_rates(job->reading, process, &rates))
+    if (!usage_rates(job, process, &rates))
         return;
     begin_counter(json, "CPUs", process, rates.start);
     json_double(json, "busy", rates.cpus);

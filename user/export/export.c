@@ -4,6 +4,7 @@
 #include <linux/futex.h>
 
 #include "analysis/marker_totals.h"
+#include "export/busy.h"
 
 const struct export_format *const export_formats[] = {
     &chrome_format,     &csv_format, &perfetto_format,
@@ -15,6 +16,7 @@ struct walk {
     struct export_job *job;
     const struct scope *scope;
     struct process_list processes;
+    struct busy_meter busy;
 };
 
 /* Room for the words that are made, not looked up. */
@@ -95,6 +97,8 @@ static void export_span(void *context, struct thread *thread, const struct span 
     struct export_span out = {.span = span};
     struct wait_words words;
 
+    if (walk->format->usage)
+        busy_add_span(&walk->busy, thread, span);
     if (!subject || !thread_times_count(&subject->times, walk->scope, span) || !walk->format->span)
         return;
     describe_context(reading, span->context, span->role, &out.phase, &out.role);
@@ -135,6 +139,8 @@ static void thread_began(void *context, struct thread *thread, const struct thre
 {
     struct walk *walk = context;
 
+    if (walk->format->usage)
+        busy_add_thread(&walk->busy, walk->job->reading->model, thread);
     if (scope_has_thread(walk->scope, thread)) {
         struct export_thread *subject = xcalloc(1, sizeof(*subject));
 
@@ -215,8 +221,10 @@ static void export_event(void *context, const struct event *event)
 
         walk->format->moment(walk->job, marker->tag, event, text);
     }
-    if (event->type == EVENT_USAGE && process && walk->format->usage &&
-        scope_has_process(walk->scope, process->pid) && scope_has_time(walk->scope, event->time))
+    if (event->type != EVENT_USAGE || !process || !walk->format->usage)
+        return;
+    walk->job->busy_cpus = busy_take(&walk->busy, walk->job->reading->model, process->pid);
+    if (scope_has_process(walk->scope, process->pid) && scope_has_time(walk->scope, event->time))
         walk->format->usage(walk->job, process, event);
 }
 
@@ -251,12 +259,13 @@ struct error *export_run(const struct export_format *format, struct export_job *
     if (format->end)
         format->end(job, &walk.processes);
     process_list_free(TAKE(job->processes));
+    busy_free(&walk.busy);
     if (error)
         error_free(TAKE(job->error));
     return error ?: TAKE(job->error);
 }
 
-bool usage_rates(const struct reading *reading, const struct process *process,
+bool usage_rates(const struct export_job *job, const struct process *process,
                  struct usage_rates *rates)
 {
     double seconds = (double)process->step_ns / NS_PER_S;
@@ -264,8 +273,8 @@ bool usage_rates(const struct reading *reading, const struct process *process,
     if (!process->step_ns)
         return false;
     *rates = (struct usage_rates){
-        .start = max_u64(process->last_time - process->step_ns, reading->scope.from),
-        .cpus = (double)process->step.cpu_ns / (double)process->step_ns,
+        .start = max_u64(process->last_time - process->step_ns, job->reading->scope.from),
+        .cpus = job->busy_cpus,
         .read_bytes = (double)process->step.read_bytes / seconds,
         .written_bytes = (double)process->step.written_bytes / seconds,
     };

@@ -53,6 +53,7 @@ struct export_job {
     void *state;                    /* the format's own */
     struct flame *flame;            /* for a format of stacks */
     struct process_list *processes; /* those met so far in the walk */
+    double busy_cpus;               /* during `usage`: the process's mean since its last sample */
     struct error *error;            /* `end` may set it */
 };
 
@@ -121,7 +122,7 @@ struct usage_rates {
 };
 
 /* False if it has had only one. */
-bool usage_rates(const struct reading *reading, const struct process *process,
+bool usage_rates(const struct export_job *job, const struct process *process,
                  struct usage_rates *rates);
 
 /* How a closed instance ended: "returned", "unwound", "cut", "suspended", or "later" than the

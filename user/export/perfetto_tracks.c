@@ -251,7 +251,7 @@ void tracks_add_usage(struct export_job *job, const struct process *process,
         write_measure(job, process, "virtual bytes", event->time,
                       (double)event->usage.virtual_bytes);
     }
-    if (usage_rates(job->reading, process, &rates)) {
+    if (usage_rates(job, process, &rates)) {
         write_measure(job, process, "busy CPUs", rates.start, rates.cpus);
         write_measure(job, process, "disk bytes read/s", rates.start, rates.read_bytes);
         write_measure(job, process, "disk bytes written/s", rates.start, rates.written_bytes);

@@ -2,6 +2,12 @@
 
 #include <sys/wait.h>
 
+enum {
+    CPU_STEP_NS = 100000000,
+    MIN_CPU_STEPS = 20,
+    MAX_CPU_STEPS = 100000,
+};
+
 static uint32_t track_of(const struct extras *extras, uint64_t id)
 {
     const struct map_entry *entry = map_find(&extras->tracks, id);
@@ -42,17 +48,51 @@ static void change(struct extras *extras, size_t gauge, uint64_t time, uint64_t 
     vec_push(&changed->changes, {time, step});
 }
 
-static void add_rate(struct extras *extras, size_t gauge, const struct process *process,
+/* `amount` came about in the `length` ns before `end`. */
+static void add_rate(struct extras *extras, size_t gauge, uint64_t end, uint64_t length,
                      uint64_t amount)
 {
-    if (!amount || !process->step_ns)
+    if (!amount || !length)
         return;
 
-    double exact = (double)amount * NS_PER_S / (double)process->step_ns;
+    double exact = (double)amount * NS_PER_S / (double)length;
     uint64_t rate = exact < (double)INT64_MAX ? (uint64_t)exact : INT64_MAX;
 
-    change(extras, gauge, process->last_time - process->step_ns, rate);
-    change(extras, gauge, process->last_time, -rate);
+    change(extras, gauge, end - length, rate);
+    change(extras, gauge, end, -rate);
+}
+
+/*
+ * From the threads' running time. A process's CPU clock lags by up to a tick for each running
+ * thread, so the rate between two samples of it can pass the number of CPUs.
+ */
+static void add_cpu_use(struct extras *extras)
+{
+    const struct scope *scope = &extras->run->reading->scope;
+    uint64_t length = scope->to - scope->from;
+    uint64_t steps = min_u64(max_u64(length / CPU_STEP_NS, MIN_CPU_STEPS), MAX_CPU_STEPS);
+    uint64_t step = length / steps + 1;
+    AUTO_VEC u64_vec running = {0};
+
+    vec_each (track, &extras->run->tracks) {
+        for (size_t i = 0; !track->thread.foreign && i < track->stretches.len; i++) {
+            const struct stretch *stretch = &track->stretches.items[i];
+            uint64_t end = min_u64(stretch_end(track, i), scope->to);
+            uint64_t time = max_u64(stretch->start, scope->from);
+
+            while (stretch->state == STATE_RUNNING && time < end) {
+                uint64_t part = min_u64(end - time, step - (time - scope->from) % step);
+
+                *vec_at(&running, (time - scope->from) / step) += part;
+                time += part;
+            }
+        }
+    }
+    for (size_t i = 0; i < running.len; i++) {
+        uint64_t part = min_u64(step, length - i * step);
+
+        add_rate(extras, GAUGE_CPU, scope->from + i * step + part, part, running.items[i]);
+    }
 }
 
 static void add_usage(struct extras *extras, const struct process *process,
@@ -60,8 +100,8 @@ static void add_usage(struct extras *extras, const struct process *process,
 {
     uint64_t *resident = vec_at(&extras->resident, (size_t)(process - extras->processes.all.items));
 
-    add_rate(extras, GAUGE_CPU, process, process->step.cpu_ns);
-    add_rate(extras, GAUGE_DISK, process, process->step.read_bytes + process->step.written_bytes);
+    add_rate(extras, GAUGE_DISK, process->last_time, process->step_ns,
+             process->step.read_bytes + process->step.written_bytes);
     if (event->usage.resident_bytes != *resident)
         change(extras, GAUGE_MEMORY, event->time, event->usage.resident_bytes - *resident);
     *resident = event->usage.resident_bytes;
@@ -69,11 +109,20 @@ static void add_usage(struct extras *extras, const struct process *process,
 
 static void add_count(struct extras *extras, const struct event *event)
 {
-    size_t gauge = FIXED_GAUGES - 1 + intern(&extras->counter_names, event->text, event->text_size);
+    uint32_t pid = extras->run->tracks.items[track_of(extras, event->counter.thread)].thread.pid;
+    uint32_t name = intern(&extras->counter_names, event->text, event->text_size);
+    struct map_entry *entry = map_put(&extras->counters, map_pair(pid, name));
+
+    if (!entry->number)
+        entry->number = max_u64(extras->gauges.len, FIXED_GAUGES);
+
+    size_t gauge = entry->number;
     uint64_t before = vec_at(&extras->gauges, gauge)->level;
 
     change(extras, gauge, event->time, event->counter.value - before);
     extras->gauges.items[gauge].level = event->counter.value;
+    extras->gauges.items[gauge].name = name;
+    extras->gauges.items[gauge].pid = pid;
 }
 
 static char *note_text(const struct event *event)
@@ -138,6 +187,7 @@ struct error *extras_load(const struct run *run, struct extras **out)
                                                                   .thread_ended = on_end,
                                                                   .span = on_span,
                                                                   .event = on_event}));
+    add_cpu_use(extras);
     vec_each (gauge, &extras->gauges)
         vec_sort(&gauge->changes, compare_changes);
     *out = TAKE(extras);
@@ -161,6 +211,7 @@ void extras_free(struct extras *extras)
     vec_free(&extras->resident);
     vec_free(&extras->gauges);
     intern_free(&extras->counter_names);
+    map_free(&extras->counters);
     vec_free(&extras->notes);
     free(extras);
 }
@@ -177,6 +228,8 @@ static void pack_gauge(struct pack *pack, const struct extras *extras, size_t nu
     vec_each (next, &gauge->changes) {
         uint64_t time = pack_grains(pack, next->time);
 
+        if (next->time > pack->scope->to)
+            break;
         level += next->step;
         if (rows.len && rows.items[rows.len - 2] == time)
             rows.len -= 2;
@@ -185,8 +238,8 @@ static void pack_gauge(struct pack *pack, const struct extras *extras, size_t nu
     }
     json_object(&pack->json, NULL);
     pack_string(pack, "name",
-                fixed ? names[number]
-                      : extras->counter_names.strings.items[number - FIXED_GAUGES].bytes);
+                fixed ? names[number] : extras->counter_names.strings.items[gauge->name - 1].bytes);
+    json_uint(&pack->json, "pid", gauge->pid);
     json_string(&pack->json, "unit", fixed ? units[number] : "count");
     pack_table(pack, "levels", (const char *const[]){"time", "level", NULL}, &rows);
     json_end_object(&pack->json);
@@ -218,7 +271,8 @@ void pack_extras(struct pack *pack, const struct extras *extras)
     json_end_array(&pack->json);
     json_array(&pack->json, "gauges");
     for (size_t gauge = 0; gauge < extras->gauges.len; gauge++)
-        if (extras->gauges.items[gauge].changes.len)
+        if (extras->gauges.items[gauge].changes.len &&
+            extras->gauges.items[gauge].changes.items[0].time <= pack->scope->to)
             pack_gauge(pack, extras, gauge);
     json_end_array(&pack->json);
     vec_each (note, &extras->notes) {

@@ -16,7 +16,11 @@ struct change {
 
 struct gauge {
     VEC(struct change) changes;
-    uint64_t level; /* for a program's counter: its latest value */
+
+    /* For a program's counter. */
+    uint64_t level; /* its latest value */
+    uint32_t name;  /* in `counter_names` */
+    uint32_t pid;
 };
 
 /* The program's counters follow these. */
@@ -43,6 +47,7 @@ struct extras {
     u64_vec resident;        /* by process */
     VEC(struct gauge) gauges;
     struct intern_table counter_names;
+    struct map counters;    /* by map_pair(PID, name): an index in `gauges` */
     VEC(struct note) notes; /* marks, execs, renames and exits */
     uint64_t notes_left_out;
 };

@@ -2,7 +2,7 @@
 import { Columns } from "./columns.js";
 import { textWidth } from "./painter.js";
 import { ACTIVITY, GUTTER, RULER } from "./rows.js";
-import { inkOver, palette } from "./theme.js";
+import { inkCells, inkOver, palette } from "./theme.js";
 import { CAUSES, account, head } from "./trace.js";
 
 /** Changes that come faster than so many pixels are averaged over them, or they would be noise. */
@@ -77,7 +77,8 @@ function nameBand({ paint, pixels }, cause, floor, ceiling) {
     const high = Math.min(...ceiling.subarray(left - 4, left + width + 4));
     if (left < 4 || high - low < NAME_HEIGHT) continue;
     const y = BASE - ((low + high) >> 1);
-    if (palette.print) paint.rect(GUTTER + left - 4, y - 7, width + 8, 15, "paper");
+    if (palette.print || inkCells(cause))
+      paint.rect(GUTTER + left - 4, y - 7, width + 8, 15, "paper");
     paint.text(cause, GUTTER + left, y, inkOver(cause), true);
   }
 }

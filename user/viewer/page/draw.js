@@ -9,7 +9,8 @@ import {
 import { lastAtMost } from "./series.js";
 import { ownBookmarks, state } from "./state.js";
 import {
-  CAUSES, account, contextsIn, criticalPath, gaps, head, kinds, marks, ownThreads, threads, windows,
+  CAUSES, FOREIGN, UNKNOWN, account, contextsIn, criticalPath, gaps, head, kinds, marks, ownThreads,
+  threads, windows,
 } from "./trace.js";
 import { phaseName } from "./words.js";
 
@@ -19,12 +20,18 @@ const MAX_ARROWS = 300;
 const markTimes = marks.map((mark) => mark.time);
 const wholeAccount = new Float64Array(CAUSES.length);
 account.sum(head.from, head.to, wholeAccount);
+const hasUnknown = ownThreads.some(({ states }) => {
+  const ns = new Float64Array(FOREIGN + 1);
+  states.sum(states.start, states.end, ns);
+  return ns[UNKNOWN] > 0;
+});
 
 /** Inks and their names: the causes that this run has, and then the rows' own. */
 export const LEGEND = [
   ...CAUSES.filter((_, i) => wholeAccount[i]).map((cause) => [cause, cause]),
   ["queued", "queued"],
   ["blocked", "blocked"],
+  ...(!wholeAccount[CAUSES.indexOf("unknown")] && hasUnknown ? [["unknown", "unknown"]] : []),
   ...(threads.some((thread) => thread.foreign) ? [["foreign", "other process"]] : []),
 ];
 

@@ -3,10 +3,11 @@ import { Columns } from "./columns.js";
 import { addLabel, drawPieceLabel } from "./labels.js";
 import { fitted, textWidth } from "./painter.js";
 import { GUTTER, ROW_HEIGHTS, isFolded, rowIndex } from "./rows.js";
+import { lastAtMost } from "./series.js";
 import { state } from "./state.js";
 import { palette } from "./theme.js";
 import {
-  BLOCKED, CAUSES, CONTINUES, FOREIGN, RUNNABLE, RUNNING, UNKNOWN, contexts, head, kinds,
+  BLOCKED, CAUSES, CONTINUES, FOREIGN, RUNNABLE, RUNNING, UNKNOWN, contexts, gaps, head, kinds,
   texts, threads,
 } from "./trace.js";
 import { levelWords, phaseName, waitInk, waitWords } from "./words.js";
@@ -171,11 +172,25 @@ function drawLabel({ paint, marked }, row, top) {
   if (row.gauge) paint.text(`peak ${levelWords(row.gauge, row.gauge.high)}`, x, y + 14, "muted");
 }
 
+/** Where events were lost, an empty CPU is not an idle one. @param {Scene} scene
+ * @param {number} y @param {number} height */
+function drawGaps({ paint, x, from, to, pixels }, y, height) {
+  const step = (to - from) / pixels;
+  for (let i = lastAtMost(gaps.start, from); gaps.start[i] < to;) {
+    const left = Math.round(x(Math.max(gaps.start[i], from)));
+    const right = Math.round(x(Math.min(gaps.end[i], to)));
+    if (left < right) paint.rect(left, y, right - left, height, "unknown");
+    i = Math.max(i + 1, lastAtMost(gaps.start, gaps.start[i] + step, i));
+  }
+}
+
 /** @param {Scene} scene @param {import("./rows.js").Row} row @param {number} top */
 export function drawRow(scene, row, top) {
   if (row.type === "heading") scene.paint.rect(0, top + 3, GUTTER + scene.pixels, 1, "rule");
   drawLabel(scene, row, top);
   drawNote(scene, row, top);
+  if (row.type === "cpu" || row.gauge?.unit === "cpus")
+    drawGaps(scene, top + 2, ROW_HEIGHTS[row.type] - 4);
   if (row.gauge) drawGauge(scene, row.gauge, top);
   else if (row.series) drawPieces(scene, row, row.series, top);
 }

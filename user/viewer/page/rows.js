@@ -73,7 +73,8 @@ export const rowTree = [
     { key: `c${cpu}`, type: "cpu", label: `CPU ${cpu}`, series: turns }))),
   ...headingOver("Threads", [...pathRows, ...processes.flatMap(processRows)]),
   ...headingOver("Counters", gauges.map((gauge, i) => (
-    { key: `g${i}`, type: "gauge", label: gauge.name, series: gauge.levels, gauge }))),
+    { key: `g${i}`, type: "gauge", label: gauge.name, series: gauge.levels, gauge,
+      aside: gauge.pid && processes.length > 1 ? `PID ${gauge.pid}` : "" }))),
 ];
 
 /** @type {Map<string, {row: Row, parents: Row[]}>} */

@@ -1,6 +1,7 @@
 /**
  * Inks by name, for the canvas and, as custom properties, for the style sheets. The hues follow
- * Okabe and Ito's colour-blind-safe set, and neighbours in the account differ in lightness too.
+ * Okabe and Ito's colour-blind-safe set, and any two causes stay apart with each kind of cone
+ * missing, which a test checks.
  */
 
 export const THEMES = ["light", "dark", "print"];
@@ -21,14 +22,14 @@ const INKS = {
   onBar: ["#ffffff", "#06201b", "#ffffff"],
   onBright: ["#1c2330", "#14171c", "#000000"],
   running: ["#12806c", "#3dbba0", "#333333"],
-  cpu_wait: ["#f7c863", "#d2a03c", "rising"],
+  cpu_wait: ["#f3c461", "#f0c454", "rising"],
   queued: ["#f8d488", "#8f6c24", "rising"],
-  lock: ["#ec8a5e", "#e27a4e", "crossed"],
-  imbalance: ["#ebc0da", "#83557a", "falling"],
-  serial: ["#cfe5f6", "#2f5170", "dots"],
-  io: ["#62a3dc", "#5a9fe0", "upright"],
-  sleep: ["#f1e9a6", "#77703a", "level"],
-  external: ["#a79ad9", "#7467b3", "checked"],
+  lock: ["#ec8a5e", "#c55b21", "crossed"],
+  imbalance: ["#d1a6c5", "#8b5b7e", "falling"],
+  serial: ["#bedffd", "#1c4162", "dots"],
+  io: ["#6f8eba", "#5591d7", "upright"],
+  sleep: ["#f2e3a0", "#787241", "level"],
+  external: ["#b3abef", "#6d5ca3", "checked"],
   idle: ["#eef0f3", "#232831", "#f2f2f2"],
   unknown: ["squares", "squares", "squares"],
   blocked: ["#c4cbd5", "#465061", "#aaaaaa"],

@@ -16,7 +16,7 @@ import { Series } from "./series.js";
  *   facts: string[], warnings: string[], texts: string[], findings: Finding[],
  *   processes: Process[], threads: PackedThread[], account: PackedStrip, path: PackedStrip,
  *   cpuRows: {cpu: number, turns: PackedStrip}[], phases: {name: string, open: PackedStrip}[],
- *   gauges: {name: string, unit: string, levels: PackedTable}[]}
+ *   gauges: {name: string, pid: number, unit: string, levels: PackedTable}[]}
  *   & Record<"windows" | "gaps" | "mixes" | "kinds" | "notes" | "contexts" | "samples" | "frames",
  *   PackedTable>} Head
  */
@@ -126,11 +126,11 @@ export const cpus = head.cpuRows.map(({ cpu, turns }) => ({ cpu, turns: readRow(
 export const phases = head.phases.map(({ name, open }, id) => ({ id, name, open: readRow(open) }));
 export const criticalPath = readRow(head.path);
 
-export const gauges = head.gauges.map(({ name, unit, levels }) => {
+export const gauges = head.gauges.map(({ name, pid, unit, levels }) => {
   const { time, level } = readTable(levels);
   const edges = Float64Array.from([...time, Infinity], timeOfGrains);
   return {
-    name, unit,
+    name, pid, unit,
     low: level.reduce((a, b) => Math.min(a, b), 0),
     high: level.reduce((a, b) => Math.max(a, b), 0),
     levels: new Series(edges, Uint32Array.from(level, (_, i) => i), level, 1),
