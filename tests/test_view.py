@@ -201,8 +201,6 @@ def test_the_graph_the_legend_the_ticks_and_the_counters(page):
     assert page.text("#tooltip dl > *") == "running 1.00 CPUs serial 7.00 CPUs"
     page.browser.hover(page.point(page.row("Memory"), middle))
     assert re.fullmatch(r"Memory: [\d.]+ [kM]B", page.text("#tooltip"))
-    page.browser.hover(page.point(page.row("Memory"), 5e7))
-    assert page.text("#tooltip") == "Memory: no sample"
     assert "unknown" not in page.text("#legend")
 
     def ticks():
@@ -217,7 +215,8 @@ def test_the_graph_the_legend_the_ticks_and_the_counters(page):
 def gauges(page):
     return page.get("[...phasescope.rowIndex.values()].filter(e => e.row.gauge).map(({row}) => ("
                     "{name: row.label, aside: row.aside, high: row.gauge.high,"
-                    " levels: [...row.series.weights], edges: [...row.series.edges].slice(0, -1)}))")
+                    " levels: [...row.series.weights],"
+                    " edges: [...row.series.edges].slice(0, -1)}))")
 
 
 @pytest.mark.parametrize("flags", [(), ("--from", "600ms", "--to", "1s")])
@@ -279,7 +278,8 @@ def test_cpus_do_not_look_idle_where_events_were_lost(browser, spawn):
 
 
 def lab(colour):
-    red, green, blue = (v / 3294.6 if v < 11 else ((v / 255 + 0.055) / 1.055) ** 2.4 for v in colour)
+    red, green, blue = (v / 3294.6 if v < 11 else ((v / 255 + 0.055) / 1.055) ** 2.4
+                        for v in colour)
     x, y, z = (t ** (1 / 3) if t > 0.008856 else 7.787 * t + 16 / 116 for t in (
         0.4339 * red + 0.3762 * green + 0.1899 * blue,
         0.2126 * red + 0.7152 * green + 0.0722 * blue,

@@ -9,8 +9,8 @@ import {
 import { lastAtMost } from "./series.js";
 import { ownBookmarks, state } from "./state.js";
 import {
-  CAUSES, FOREIGN, UNKNOWN, account, contextsIn, criticalPath, gaps, head, kinds, marks, ownThreads,
-  threads, windows,
+  CAUSES, UNKNOWN, account, contextsIn, criticalPath, gaps, head, kinds, marks, ownThreads, threads,
+  windows,
 } from "./trace.js";
 import { phaseName } from "./words.js";
 
@@ -20,11 +20,8 @@ const MAX_ARROWS = 300;
 const markTimes = marks.map((mark) => mark.time);
 const wholeAccount = new Float64Array(CAUSES.length);
 account.sum(head.from, head.to, wholeAccount);
-const hasUnknown = ownThreads.some(({ states }) => {
-  const ns = new Float64Array(FOREIGN + 1);
-  states.sum(states.start, states.end, ns);
-  return ns[UNKNOWN] > 0;
-});
+const hasUnknown = ownThreads.some(({ states }) =>
+  states.kinds.some((kind) => kind > 0 && kinds.state[kind] === UNKNOWN));
 
 /** Inks and their names: the causes that this run has, and then the rows' own. */
 export const LEGEND = [

@@ -65,7 +65,6 @@ export function stateWords(kind) {
 /** @param {import("./trace.js").Gauge} gauge @param {number} level */
 export function levelWords({ unit }, level) {
   if (unit === "cpus") return `${(level / 1e9).toFixed(2)} CPUs`;
-  if (unit === "bytes" && !level) return "no sample";
   return unit === "count" ? grouped(level) : bytes(level) + (unit === "rate" ? "/s" : "");
 }
 
