@@ -116,9 +116,10 @@ static void add_history(struct live_thread *shown, const struct live_frame *fram
     uint8_t *last = &shown->history[LIVE_HISTORY - 1];
 
     memmove(shown->history, shown->history + 1, LIVE_HISTORY - 1);
-    *last = 2 * shown->ns[STATE_UNKNOWN] > frame->window_ns
-                ? LIVE_NO_DATA
-                : (uint8_t)(100 * live_share(frame, shown->ns[STATE_RUNNING]) + 0.5);
+    *last =
+        2 * shown->ns[STATE_UNKNOWN] > frame->window_ns
+            ? LIVE_NO_DATA
+            : (uint8_t)((100 * shown->ns[STATE_RUNNING] + frame->window_ns / 2) / frame->window_ns);
 }
 
 static void show_row(const struct live *live, struct row *row, struct live_frame *frame)
