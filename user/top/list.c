@@ -185,7 +185,10 @@ static char *format_value(const struct field *field, struct value value)
 
 static void draw_name(const struct row *row, struct area cell, enum look look, const char *name)
 {
-    const char *mark = row->parent ? paint_glyph(" └ ", " ` ") : row->unfolded ? "- " : "+ ";
+    const char *mark = row->parent        ? paint_glyph(" └ ", " ` ")
+                       : row->unfolded    ? "- "
+                       : row->members > 1 ? "+ "
+                                          : "  ";
     AUTO_FREE char *count = row->members > 1 ? xasprintf(" (%u)", row->members) : xstrdup("");
     int end = cell.x + cell.width;
     int x = paint_text(cell.y, cell.x, cell.width, look, mark);

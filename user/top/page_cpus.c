@@ -11,6 +11,7 @@ enum {
 enum {
     TICK_SPACING = 20,
     SHORTEST_LABEL = 3,
+    SHORTEST_ABRIDGEMENT = 7,
     MOSTLY = 85, /* percent busy, from which a label may cover the level */
 };
 
@@ -83,7 +84,7 @@ static void draw_band(const struct scene *scene, const struct live_cell *cells, 
         const char *name = band == BAND_PHASES ? phase_name(scene, id) : scene_name(scene, id);
 
         paint_fill(line.y, line.x + from, to - from, look_of_bar(id));
-        if (name && to - from >= SHORTEST_LABEL)
+        if (name && to - from >= min_int(paint_width(name), SHORTEST_ABRIDGEMENT))
             paint_text(line.y, line.x + from, to - from, look_of_bar(id), name);
     }
 }

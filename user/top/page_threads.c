@@ -75,7 +75,11 @@ static struct value value(const struct scene *scene, const void *item, int field
     case BLOCKED:
         return value_percent(scene, thread->ns[STATE_BLOCKED]);
     case WAIT:
-        return (struct value){.text = thread->wait, .more = thread->wait_object};
+        /* Faint for a wait that is too short to show in BLK%. */
+        return (struct value){.text = thread->wait,
+                              .more = thread->wait_object,
+                              .faint =
+                                  live_share(scene->frame, thread->ns[STATE_BLOCKED]) < 0.0005};
     case LATENCY:
         return value_if(thread->wakeups, (double)thread->latency_mean_ns);
     case WORST_LATENCY:
