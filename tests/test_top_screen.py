@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import PHASESCOPE, Trace, wait_until, workload
+from harness import PHASESCOPE, Trace, phasescope, wait_until, workload
+from test_privileges import OFFER, binary, sudoer  # noqa: F401
 from tmux import PROMPT, Tmux
 
 pytestmark = pytest.mark.bpf
@@ -213,6 +214,9 @@ def test_w_saves_a_trace(tmux, rota):
     tmux.press("w")
     trace = Trace(Path(tmux.expect(r"trace-[\d-]+\.pscope")[0]))
     assert trace.thread("spinner")["running_ns"] > 0
+    assert trace.json("explain")["account"]["running"] > 0
+    phasescope("view", trace, "-o", "page.html")
+    assert Path("page.html").stat().st_size > 0
 
 
 @pytest.mark.parametrize("leaving", ["ends", "q", "crash"])
@@ -236,4 +240,21 @@ def test_a_command_keeps_its_output(tmux, leaving):
     tmux.expect("status=134" if leaving == "crash" else f"last-words\n(.*\n)*status=7\n{PROMPT}")
     numbers = re.findall(r"^\d+$", tmux.text("-S", "-"), re.MULTILINE)
     assert leaving == "crash" or numbers == [str(n) for n in range(1, 1501)]
+    assert_restored(tmux)
+
+
+@pytest.mark.root
+def test_after_raising_itself_through_sudo(tmux, binary, sudoer):  # noqa: F811
+    script = "id -un >/dev/stdout; until [ -e go ]; do sleep 0.05; done; exit 7"
+    tmux.type(f"cd {Path.cwd()}\r")
+    tmux.start(*sudoer(), binary, "top", "--interval", "200ms", "--", "sh", "-c", script)
+    tmux.until(lambda _: OFFER.strip() in tmux.text("-J"))
+    tmux.type("y\r")
+    tmux.expect("switches/s")
+    tmux.press("C-z", "5")
+    tmux.expect("5 Output.*\n.*\nnobody$")
+    tmux.resize(60, 10)
+    tmux.expect(r"\A.*CPUs? busy")
+    Path("go").touch()
+    tmux.expect("^nobody\nstatus=7")
     assert_restored(tmux)

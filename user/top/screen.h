@@ -41,4 +41,4 @@ enum screen_request screen_handle_input(struct screen *screen);
 /* Puts any text on the status line for a while. */
 void screen_say(struct screen *screen, const char *format, ...) PRINTF(2, 3);
 /* For `struct warnings`, with the screen as its context: says it, and keeps it for screen_free. */
-void screen_warn(void *screen, const char *message);
+void screen_warn(void *context, const char *message);
