@@ -44,11 +44,14 @@ static const struct option_group groups[] = {
 static struct error *watch(struct launch *launch, struct top_settings *settings)
 {
     struct target_options *target = &settings->target;
-    bool prints = settings->batch || settings->json || settings->count || !isatty(STDOUT_FILENO);
 
     target->all |= !launch->command.count && !target->pids.len && !target->cgroup;
-    launch->keeps_terminal = !prints;
     TRY(launch_check(launch, target));
+
+    /* Only now does the root side of cli/sudo.h have the caller's streams. */
+    bool prints = settings->batch || settings->json || settings->count || !isatty(STDOUT_FILENO);
+
+    launch->keeps_terminal = !prints;
     TRY(itt_hand_over(launch, &settings->probes));
     TRY(launch_begin(launch));
     return prints ? top_print(launch, settings) : top_interact(launch, settings);
