@@ -23,6 +23,7 @@ enum event_type {
     EVENT_OBJECT = 3,  /* text: a binary's build ID in hex (or "-"), a space, its path */
     EVENT_WARNING = 4, /* text: what the recorder told the user */
     EVENT_INEXACT = 5, /* text: why a phase's count may be short */
+    EVENT_PARTIAL = 6, /* text: why a traced function's calls may be missing */
     EVENT_FRAME = 16,
     EVENT_STACK = 17,
     EVENT_VARIABLE = 18, /* text: the name of the variable at a futex's address */
@@ -54,6 +55,9 @@ enum event_type {
     EVENT_SAMPLE = 100,
     EVENT_WAIT_STACK = 101,
     EVENT_METRIC = 110, /* text: its name */
+    EVENT_CALL = 120,
+    EVENT_RETURN = 121,
+    EVENT_VALUE = 122, /* text: the bytes of a VALUE_STRING */
 };
 
 enum name_kind {
@@ -62,6 +66,8 @@ enum name_kind {
     NAME_IRQ,      /* by the waker of a WAKER_DEVICE */
     NAME_FUNCTION, /* numbered from 1, each name once */
     NAME_FILE,     /* a source file or a binary, likewise */
+    NAME_TRACED,   /* a traced function, numbered from 1; readers merge equal names */
+    NAME_SYMBOL,   /* its raw symbol, by the same number, where that is not its name */
     NAME_KINDS,
 };
 
@@ -129,6 +135,27 @@ enum phase_flags {
     PHASE_MOVED = 64,    /* it resumes on another thread than the one that it last ran on */
 };
 
+enum call_flags {
+    CALL_UNWOUND = 1,   /* left by an exception, longjmp, exec or exit, without returning */
+    CALL_UNSEEN = 2,    /* its return was not seen: its probe went, or events were lost */
+    CALL_SUSPENDED = 4, /* this stretch ends, and the same call resumes later or elsewhere */
+    CALL_RESUMED = 8,   /* this stretch continues an earlier call, and is no new one */
+};
+
+enum value_format {
+    VALUE_SIGNED, /* in two's complement */
+    VALUE_UNSIGNED,
+    VALUE_HEX,
+    VALUE_POINTER,
+    VALUE_STRING, /* the number is its address */
+    VALUE_CHARACTER,
+};
+
+enum value_flags {
+    VALUE_CUT = 1,        /* the string goes on */
+    VALUE_UNREADABLE = 2, /* the string's address, or the argument's place, could not be read */
+};
+
 enum gap_flags {
     GAP_PROBES = 1, /* probe events may be among the lost, so open phases are cut */
 };
@@ -161,6 +188,10 @@ struct event {
         struct {
             uint64_t phase;
         } inexact;
+        /* The function's probes were switched off at `time`. */
+        struct {
+            uint64_t function, time;
+        } partial;
         /* `prev` or `next` is 0 where the CPU is idle or has a thread outside the target. */
         struct {
             uint64_t cpu, next, prev, departure;
@@ -269,6 +300,22 @@ struct event {
             uint64_t thread;
             double value;
         } metric;
+        /*
+         * CALL, and RETURN, which closes the thread's innermost open call of `function`, or of any
+         * function if that is 0. Calls inside that one are unwound. A CALL began `age` ago: in a
+         * snapshot, or where it was held back until it had lasted long enough. Even so, a thread's
+         * calls and returns come in their true order.
+         */
+        struct {
+            uint64_t thread, function, flags, age;
+        } call;
+        /*
+         * A value of the thread's innermost open call: argument `position`, from 1, just after its
+         * CALL; or the result, at position 0, just before its RETURN.
+         */
+        struct {
+            uint64_t thread, position, format, number, flags;
+        } value;
     };
 };
 
