@@ -49,6 +49,9 @@ void catalogue_add(struct catalogue *catalogue, const struct event *event)
     case EVENT_INEXACT:
         set_text(&catalogue->inexact, event->inexact.phase, event);
         break;
+    case EVENT_PARTIAL:
+        set_text(&catalogue->partial, event->partial.function, event);
+        break;
     case EVENT_VARIABLE:
         add_variable(catalogue, event);
         break;
@@ -91,6 +94,7 @@ void catalogue_free(struct catalogue *catalogue)
     string_vec_free(&catalogue->warnings);
     free_texts(&catalogue->names);
     free_texts(&catalogue->inexact);
+    free_texts(&catalogue->partial);
     catalogue_keep_variables(catalogue, &(struct map){0});
     map_free(&catalogue->stacks);
     map_free(&catalogue->frame_places);
@@ -145,4 +149,9 @@ const char *catalogue_variable(const struct catalogue *catalogue, uint32_t pid, 
 const char *catalogue_inexact(const struct catalogue *catalogue, uint32_t phase)
 {
     return map_get(&catalogue->inexact, phase);
+}
+
+const char *catalogue_partial(const struct catalogue *catalogue, uint32_t function)
+{
+    return map_get(&catalogue->partial, function);
 }

@@ -20,6 +20,7 @@ struct catalogue {
     string_vec warnings; /* what the recorder said */
     struct map names;
     struct map inexact;
+    struct map partial;
     struct map variables; /* by PID: a map of names by address */
     struct map stacks;    /* read through model/stacks.h */
     struct map frame_places;
@@ -45,3 +46,5 @@ const char *catalogue_phase(const struct catalogue *catalogue, uint32_t phase);
 const char *catalogue_variable(const struct catalogue *catalogue, uint32_t pid, uint64_t address);
 /* Why the phase's count may be short, or NULL if it is exact. */
 const char *catalogue_inexact(const struct catalogue *catalogue, uint32_t phase);
+/* Why calls of a traced function may be missing, or NULL if none is. */
+const char *catalogue_partial(const struct catalogue *catalogue, uint32_t function);

@@ -60,6 +60,8 @@ static void store_opening(void *context, const struct event *event)
         copy.phase.flags = (copy.phase.flags & ~(uint64_t)PHASE_MOVED) | PHASE_RESUMED;
         copy.phase.queued = 0;
     }
+    if (copy.type == EVENT_CALL)
+        copy.call.flags |= CALL_RESUMED;
     store(excerpt, &copy);
 }
 
@@ -101,6 +103,8 @@ static void take_event(void *context, const struct event *event)
         open_window(excerpt);
     if (event->type == EVENT_USAGE)
         store_baseline(excerpt, event);
+    if (event->type == EVENT_CALL && event->call.age > event->time - excerpt->range.start)
+        copy.call.flags |= CALL_RESUMED;
     store(excerpt, &copy);
 }
 

@@ -37,6 +37,10 @@ struct life {
     uint64_t phases_refused; /* entered past the limit, and not yet left */
     bool has_recruited;
 
+    VEC(struct open_call) calls;
+    uint64_t calls_refused;
+    uint64_t last_call_time; /* of its latest call or return, before which no call can begin */
+
     /* It helps the phases of `opener` up to the one with the serial `anchor`. */
     uint32_t opener;
     uint64_t anchor;
@@ -72,6 +76,7 @@ struct model {
     uint32_t most_running;
     uint64_t phase_serial;
     size_t open_phases;
+    size_t open_calls;
     const char *limit_met;
 
     struct intern_table bitmaps;
@@ -129,6 +134,14 @@ void helpers_settle(const struct model *model, struct life *life, bool blocks);
 void helpers_restore(struct model *model, const struct event *event);
 void helpers_snapshot(const struct model *model, const struct life *life,
                       const struct event_sink *sink);
+
+/* calls.c */
+void calls_begin(struct model *model, const struct event *event);
+void calls_end(struct model *model, const struct event *event);
+void calls_value(struct model *model, const struct event *event);
+void calls_close_all(struct model *model, struct life *life, uint32_t flags);
+void calls_snapshot(const struct model *model, const struct life *life,
+                    const struct event_sink *sink);
 
 /* affinity.c */
 void affinity_set(struct model *model, struct life *life, const struct event *event);

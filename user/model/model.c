@@ -9,6 +9,7 @@ struct model *model_new(void)
 static void life_free(struct life *life)
 {
     vec_free(&life->phases);
+    vec_free(&life->calls);
     free(life);
 }
 
@@ -141,11 +142,18 @@ static void begin_thread(struct model *model, const struct event *event)
         keep_usage(model, &(struct event){.usage.pid = life->thread.pid});
 }
 
+/* `phase_flags` is PHASE_UNWOUND or PHASE_CUT. */
+static void close_all(struct model *model, struct life *life, uint32_t phase_flags)
+{
+    calls_close_all(model, life, phase_flags & PHASE_CUT ? CALL_UNSEEN : CALL_UNWOUND);
+    phases_close_all(model, life, phase_flags);
+}
+
 void model_end_thread(struct model *model, struct life *life, uint32_t phase_flags)
 {
     if (!life->thread.foreign) {
         states_end(model, life);
-        phases_close_all(model, life, phase_flags);
+        close_all(model, life, phase_flags);
         affinity_retire(model, life);
         leave_process(model, life->thread.pid);
     }
@@ -173,7 +181,7 @@ static void change_thread(struct model *model, const struct event *event)
         /* An exec. What the thread was allowed before it was a launcher's set-up. */
         life->thread.tid = (uint32_t)event->exec.tid;
         life->affinities = life->affinity;
-        phases_close_all(model, life, PHASE_UNWOUND);
+        close_all(model, life, PHASE_UNWOUND);
     }
 }
 
@@ -193,7 +201,7 @@ static void begin_gap(struct model *model, uint64_t flags)
         states_lose(model, life);
         life->fresh = false;
         if (flags & GAP_PROBES)
-            phases_close_all(model, life, PHASE_CUT);
+            close_all(model, life, PHASE_CUT);
     }
 }
 
@@ -243,6 +251,9 @@ static void apply_rare(struct model *model, const struct event *event)
     case EVENT_WAIT_STACK:
         states_wait_stack(model, event);
         return;
+    case EVENT_VALUE:
+        calls_value(model, event);
+        return;
     case EVENT_HELPS:
         helpers_restore(model, event);
         break;
@@ -269,6 +280,10 @@ void model_feed(struct model *model, const struct event *event)
         states_switch(model, event);
     else if (event->type == EVENT_WAKE)
         states_wake(model, event);
+    else if (event->type == EVENT_CALL)
+        calls_begin(model, event);
+    else if (event->type == EVENT_RETURN)
+        calls_end(model, event);
     else if (event->type == EVENT_MIGRATE)
         states_migrate(model, event);
     else
@@ -323,6 +338,12 @@ struct thread *model_thread(const struct model *model, uint64_t id)
     struct life *life = life_of(model, id);
 
     return life ? &life->thread : NULL;
+}
+
+const struct span *model_open_span(const struct thread *thread)
+{
+    _Static_assert(offsetof(struct life, thread) == 0, "a thread is the start of its life");
+    return &((const struct life *)thread)->span;
 }
 
 uint32_t model_cpu_limit(const struct model *model)

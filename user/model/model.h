@@ -14,7 +14,8 @@
 enum {
     MODEL_MAX_THREADS = 1 << 19,
     MODEL_MAX_OPEN_PHASES = 1 << 20,
-    MODEL_MAX_OVERLAP = 1 << 10, /* a phase can end while fewer than this are open inside it */
+    MODEL_MAX_OPEN_CALLS = 1 << 20,
+    MODEL_MAX_OVERLAP = 1 << 10, /* a phase or a call can end with fewer than this open inside it */
 };
 
 struct thread {
@@ -82,6 +83,13 @@ struct phase_instance {
     uint16_t cpu;     /* PHASE_TASK and PHASE_WATCHED: where this stretch began */
 };
 
+/* A traced call. */
+struct open_call {
+    uint64_t start;
+    uint32_t function; /* a name of kind NAME_TRACED */
+    uint32_t flags;    /* enum call_flags */
+};
+
 struct sample {
     uint64_t time;
     uint64_t period; /* the running time that it stands for */
@@ -106,9 +114,15 @@ struct model_observer {
     void (*wait_stack)(void *context, struct thread *thread, const struct span *wait);
     void (*phase_opened)(void *context, struct thread *thread, const struct phase_instance *phase);
     void (*phase_closed)(void *context, struct thread *thread, const struct phase_instance *phase);
+    /* A thread's calls nest, and come in order. A call may have begun before now. */
+    void (*call_opened)(void *context, struct thread *thread, const struct open_call *call);
+    void (*call_closed)(void *context, struct thread *thread, const struct open_call *call,
+                        uint64_t end);
+    /* An EVENT_VALUE of the thread's innermost open call. */
+    void (*call_value)(void *context, struct thread *thread, const struct event *value);
     /* Events were lost from `start` to `end`; `lost` is 0 where a damaged file hides the number. */
     void (*gap)(void *context, uint64_t start, uint64_t end, uint64_t lost);
-    /* Each timed event but switches, wake-ups, migrations and stacks, once it is applied. */
+    /* Each timed event but switches, wake-ups, migrations, stacks and calls, once it is applied. */
     void (*event)(void *context, const struct event *event);
 };
 
@@ -151,6 +165,9 @@ uint64_t model_now(const struct model *model);
 
 /* A thread that has not ended, or NULL. */
 struct thread *model_thread(const struct model *model, uint64_t id);
+
+/* The span that one of a model's threads is in now. Its `end` is not set. */
+const struct span *model_open_span(const struct thread *thread);
 
 /* One more than the highest CPU number seen. */
 uint32_t model_cpu_limit(const struct model *model);

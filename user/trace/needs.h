@@ -24,6 +24,9 @@ void needs_note(struct needs *needs, const struct event *event);
  */
 bool needs_resolve(struct needs *needs, const byte_vec *catalogue);
 
-/* After that: emits the records that are needed. Facts, warnings and phases' names always are. */
+/*
+ * After that: emits the records that are needed. Facts, warnings, and the names of phases and
+ * traced functions always are.
+ */
 void needs_select(const struct needs *needs, const byte_vec *catalogue,
                   const struct event_sink *sink);
