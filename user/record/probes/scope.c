@@ -1,5 +1,6 @@
 #include "record/probes/scope.h"
 
+#include <errno.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
@@ -15,11 +16,13 @@ struct error *scope_open_target(const struct target *target, const struct warnin
         return program_objects(target->executable, target->environment, warnings, objects);
 
     struct error *first = NULL;
+    size_t gone = 0;
 
     vec_each (pid, &target->pids) {
         struct error *error = process_objects((pid_t)*pid, warnings, objects);
 
-        if (first)
+        /* Any of them may have exited since it was listed. That matters only if all have. */
+        if (first || (error && error->code == ESRCH && ++gone < target->pids.len))
             error_free(error);
         else
             first = error;
