@@ -80,6 +80,41 @@ def test_sigusr1_and_the_end_each_save_an_ordinary_trace(flight):
     assert "main;serve;request " in Path("export.folded").read_text()
 
 
+def test_stacks_keep_their_names_when_the_old_ones_are_forgotten(spawn):
+    recorder = spawn(PHASESCOPE, "record", "--keep", "300ms", "--", workload("maze"))
+    recorder.wait_for("far")
+    recorder.send_signal(signal.SIGUSR1)
+    trace = next_save(recorder, "SIGUSR1")
+    phasescope("export", trace, "--format", "folded", "--output", "folded")
+    waits = trace.json("hotspots", "--off-cpu")["groups"][0]["waits"]
+
+    assert only(waits, "at_the_gate")["variable"] == "gate_lock"
+    assert only(waits, "has_input")["total_ns"] > 0
+    assert "[unknown]" not in Path("folded").read_text() + str(waits)
+
+
+@pytest.mark.parametrize("flags, source", [
+    ([], '#include "phasescope.h"\n#define BEGIN PHASESCOPE_BEGIN("stuck")'),
+    (["--cues"], '#define BEGIN puts("/dyno start stuck"), fflush(stdout)'),
+], ids=["marker", "cue"])
+def test_a_marker_or_a_cue_is_a_trigger(spawn, compile_program, flags, source):
+    program = compile_program(f"#include <stdio.h>\n{source}\nint main() {{ BEGIN; getchar(); }}",
+                              f"-I{Path(__file__).parents[1]}/user/sdk")
+    recorder = spawn(PHASESCOPE, "record", "--no-stacks", "--keep", "400ms", *flags, "--trigger",
+                     "stuck>50ms", "--", program, ready="keeping", stream="stderr")
+    assert next_save(recorder, "stuck lasted longer").phase("stuck")["wall_ns"] > 50_000_000
+
+
+def test_the_whole_system_is_kept(spawn):
+    pid = spawn(workload("bustle"), "spin").pid
+    result = phasescope("record", "-a", "--no-stacks", "--keep", "200ms", "--duration", "500ms")
+    summary = Trace(*traces()).summary()
+
+    assert "saved the last 200 ms" in result.stderr and summary["wall_ns"] == 200_000_000
+    spun = sum(t["running_ns"] + t["runnable_ns"] for t in summary["threads"] if t["pid"] == pid)
+    assert spun == pytest.approx(200_000_000, rel=0.01)
+
+
 def test_a_hang_is_saved_while_it_lasts(flight):
     recorder = flight("--no-stacks", "--trigger", "request>1m", "--trigger", "st*>100ms")
     recorder.send("600000")

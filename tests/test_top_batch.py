@@ -39,6 +39,41 @@ int main(void)
 }
 """
 
+SERVER = r"""
+#include <sys/wait.h>
+#include <unistd.h>
+
+__attribute__((noinline)) static void nap(void) { usleep(5000); __asm__(""); }
+__attribute__((noinline)) void serve(void) { for (int i = 0; i < 120; i++) nap(); }
+
+int main(void)
+{
+    fork();
+    fork();
+    serve();
+    while (wait(NULL) > 0)
+        continue;
+}
+"""
+
+BEREAVED = r"""
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+__attribute__((noinline)) void nap(void) { usleep(5000); __asm__(""); }
+
+int main(void)
+{
+    if (!fork())
+        return 0;
+    waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOWAIT);
+    puts("ready");
+    for (fflush(stdout);;)
+        nap();
+}
+"""
+
 
 def frames_in(text):
     frames = [json.loads(line) for line in text.splitlines() if line.startswith("{")]
@@ -112,6 +147,41 @@ def test_phases_and_a_lock_are_named_while_it_runs(compile_program):
     assert "nap" in {thread["phase"] for frame in frames for thread in frame["threads"]}
     assert (locks[-1]["kind"], locks[-1]["object"]) == ("lock", "table_lock")
     assert "insert" in locks[-1]["stack"] and locks[-1]["max_ns"] > 500e6
+
+
+@bpf
+def test_old_and_new_stacks_have_names_after_a_renewal(spawn):
+    maze = spawn(workload("maze"), ready=None)
+    watcher = spawn(PHASESCOPE, "top", "--json", "--interval", "200ms", "-p", maze.pid, ready=None)
+    walked = 0
+    # Each wait brings some 490 new stacks, and 90,000 are remembered.
+    while walked < 400:
+        waits = json.loads(watcher.wait_for("time_ns"))["waits"]
+        walked += sum(wait["waits"] for wait in waits if wait["site"] == "has_input")
+    maze.send("")
+    waits = {w["site"]: w for w in json.loads(watcher.wait_for("way_out"))["waits"]}
+
+    assert waits["at_the_gate"]["object"] == "gate_lock"
+    assert "main" in waits["has_input"]["stack"]
+
+
+@bpf
+def test_a_servers_processes_share_a_row_named_after_a_caller(compile_program):
+    program = compile_program(SERVER, "-s", "-rdynamic")
+    frames = frames_in(top("--", program))
+    naps = [[w for w in frame["waits"] if "serve" in (w["site"] or "")] for frame in frames]
+
+    assert max(map(len, naps)) == 1
+    wait = max((rows[0] for rows in naps if rows), key=lambda wait: wait["threads"])
+    assert wait["threads"] == 4 and re.fullmatch(r"serve > \S+\+0x\w+", wait["site"])
+
+
+@bpf
+def test_a_descendant_that_has_exited_stops_no_probe(spawn, compile_program):
+    pid = spawn(compile_program(BEREAVED)).pid
+    frames = frames_in(top("-n", 2, "--no-stacks", "--children", "-p", pid, "--phase", "nap"))
+
+    assert frames[-1]["phases"][0]["name"] == "nap"
 
 
 @bpf

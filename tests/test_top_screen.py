@@ -211,12 +211,29 @@ def test_a_terminal_that_cannot_draw(tmux):
 
 def test_w_saves_a_trace(tmux, rota):
     top(tmux, "-p", rota.pid, "--no-stacks")
+    for _ in range(3):
+        clock = tmux.lines()[0]
+        tmux.until(lambda text: not text.startswith(clock))
     tmux.press("w")
     trace = Trace(Path(tmux.expect(r"trace-[\d-]+\.pscope")[0]))
     assert trace.thread("spinner")["running_ns"] > 0
+    assert trace.summary()["processes"][0]["usage"]["peak_resident_bytes"] > 0
     assert trace.json("explain")["account"]["running"] > 0
     phasescope("view", trace, "-o", "page.html")
     assert Path("page.html").stat().st_size > 0
+
+
+def test_a_saved_trace_has_the_warnings(tmux, compile_program):
+    program = compile_program("""
+        #include <unistd.h>
+        static inline __attribute__((always_inline)) void nap(void) { usleep(5000); }
+        void (*volatile indirect)(void) = nap;
+        int main(void) { for (;;) nap(); }""")
+    top(tmux, "--no-stacks", "--phase", "nap", "--", program)
+    tmux.press("w")
+    trace = Trace(Path(tmux.expect(r"trace-[\d-]+\.pscope")[0]))
+    tmux.press("C-c")
+    assert "mark it noinline" in " ".join(trace.summary()["warnings"])
 
 
 @pytest.mark.parametrize("leaving", ["ends", "q", "crash"])
@@ -247,10 +264,12 @@ def test_a_command_keeps_its_output(tmux, leaving):
 def test_after_raising_itself_through_sudo(tmux, binary, sudoer):  # noqa: F811
     script = "id -un >/dev/stdout; until [ -e go ]; do sleep 0.05; done; exit 7"
     tmux.type(f"cd {Path.cwd()}\r")
-    tmux.start(*sudoer(), binary, "top", "--interval", "200ms", "--", "sh", "-c", script)
+    tmux.start(*sudoer(), "env", "NO_COLOR=1", binary, "top", "--interval", "200ms", "--", "sh",
+               "-c", script)
     tmux.until(lambda _: OFFER.strip() in tmux.text("-J"))
     tmux.type("y\r")
     tmux.expect("switches/s")
+    assert not re.search(r"\033\[[34][0-8]", tmux.text("-e"))
     tmux.press("C-z", "5")
     tmux.expect("5 Output.*\n.*\nnobody$")
     tmux.resize(60, 10)

@@ -27,11 +27,11 @@ def percent(share: float) -> str:
 
 
 @contextmanager
-def bustle(scene: str, number: int) -> Iterator[int]:
-    command = [str(BUILD / "workloads/bustle"), scene, str(number)]
+def started(name: str, *words: object) -> Iterator[int]:
+    command = [str(BUILD / "workloads" / name), *map(str, words)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as workload:
         if not workload.stdout or not workload.stdout.readline():
-            raise Failure(f"bustle {scene} did not start")
+            raise Failure(f"{name} did not start")
         yield workload.pid
 
 
@@ -81,21 +81,19 @@ def processes_a_second(pid: int) -> float:
     return float(sum(t["state"] == "ended" for t in frame["threads"]) * 1e9 / frame["wall_ns"])
 
 
-def memory(top: Command) -> Iterator[Figure]:
+def memory(what: str, top: Command, seconds: int, allowed: float) -> Iterator[Figure]:
     # The flight recorder must have filled before memory can be flat.
-    keep = min(30, max(1, MEMORY_SECONDS // 6))
+    keep = min(30, max(1, seconds // 12))
     sizes = []
-    with bustle("processes", PROCESS_RATE) as workload:
-        with on_a_terminal([*top, "--keep", f"{keep}s"]) as pid:
-            for _ in range(MEMORY_SECONDS):
-                time.sleep(1)
-                sizes.append(resident_bytes(pid))
-        yield Figure("short processes a second", processes_a_second(workload), count)
+    with on_a_terminal([*top[:2], "--keep", f"{keep}s", *top[2:]]) as pid:
+        for _ in range(seconds):
+            time.sleep(1)
+            sizes.append(resident_bytes(pid))
     later = sizes[len(sizes) // 3:]
     part = max(1, len(later) // 4)
     growth = max(0, median(later[-part:]) - median(later[:part]))
-    yield Figure(f"{MEMORY_SECONDS} s of them: peak", max(sizes), size)
-    yield Figure(f"{MEMORY_SECONDS} s of them: growth", growth, size, max_value=1e6)
+    yield Figure(f"{seconds} s of {what}: peak", max(sizes), size)
+    yield Figure(f"{seconds} s of {what}: growth", growth, size, max_value=allowed)
 
 
 def measure(bench: Bench) -> Iterator[Figure]:
@@ -103,11 +101,20 @@ def measure(bench: Bench) -> Iterator[Figure]:
     top: Command = [PHASESCOPE, "top", *FLAGS]
     quiet = bench.rounds(3, {"ours": lambda: share_of_a_core(top)})
     yield Figure("quiet machine: of a core", median(quiet["ours"]), percent, max_value=0.01)
-    with bustle("threads", THREADS):
+    with started("bustle", "threads", THREADS):
         crowded = bench.rounds(3, {
             "ours": lambda: share_of_a_core(top),
             "top": lambda: share_of_a_core(["top", "-H", "-d", "1"]),
         })
     yield Figure(f"{THREADS:,} threads: of a core", median(crowded["ours"]), percent,
                  Peer("top -H", median(crowded["top"])), max_ratio=1)
-    yield from memory(top)
+    with started("bustle", "processes", PROCESS_RATE) as pid:
+        yield from memory("processes", top, MEMORY_SECONDS, 1e6)
+        yield Figure("short processes a second", processes_a_second(pid), count)
+    # These have stacks whatever TOP_FLAGS says, and so watch only a program of ours.
+    with started("bustle", "processes", PROCESS_RATE) as pid:
+        yield from memory("processes, with stacks", [PHASESCOPE, "top", "-p", str(pid)],
+                          MEMORY_SECONDS // 5, 1e6)
+    with started("maze") as pid:
+        yield from memory("new stacks", [PHASESCOPE, "top", "-p", str(pid)], MEMORY_SECONDS // 5,
+                          5e6)

@@ -297,12 +297,51 @@ static void a_save_waits_for_a_stack_that_is_named_late(void **state)
     assert_string_equal(catalogue_name(&saved->reading->catalogue, NAME_FUNCTION, 3), "function_3");
 }
 
+/* Everything about it has the number `id`. */
+static void catalogue_call(struct catalogue *catalogue, uint32_t id, uint32_t caller,
+                           const char *name)
+{
+    catalogue_add(catalogue, &(struct event){0, EVENT_NAME, (uint32_t)strlen(name), name,
+                                             .name = {NAME_FUNCTION, id}});
+    catalogue_add(catalogue, &(struct event){.type = EVENT_FRAME, .frame = {id, id}});
+    catalogue_add(catalogue, &(struct event){.type = EVENT_STACK, .stack = {id, caller, id}});
+}
+
+static void a_renewed_function_is_the_same_and_unneeded_stacks_go(void **state)
+{
+    __attribute__((cleanup(catalogue_free))) struct catalogue catalogue = {0};
+    __attribute__((cleanup(needs_free))) struct needs needs = {0};
+    AUTO_VEC frame_vec old = {0};
+    AUTO_VEC frame_vec renewed = {0};
+
+    (void)state;
+    catalogue_call(&catalogue, 1, 0, "main");
+    catalogue_call(&catalogue, 2, 1, "sleeper");
+    catalogue_call(&catalogue, 3, 1, "finished");
+    catalogue_call(&catalogue, 4, 0, "main");
+    map_put(&needs.stacks, 2);
+    map_put(&needs.stacks, 4);
+    for (int round = 0; round < 2; round++) {
+        stack_frames(&catalogue, 2, &old);
+        stack_frames(&catalogue, 4, &renewed);
+        assert_int_equal(old.len, 2);
+        assert_string_equal(old.items[1].function, "sleeper");
+        assert_int_equal(old.items[0].function_id, renewed.items[0].function_id);
+        assert_int_not_equal(old.items[0].function_id, old.items[1].function_id);
+        stacks_keep(&catalogue, &needs);
+    }
+    assert_int_equal(catalogue.stacks.len, 3);
+    assert_int_equal(catalogue.frames.len, 3);
+    assert_null(catalogue_name(&catalogue, NAME_FUNCTION, 3));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_window_equals_that_range_of_a_full_recording),
         cmocka_unit_test(also_where_events_were_lost),
         cmocka_unit_test(stacks_go_with_the_window_but_a_sleepers_stays),
+        cmocka_unit_test(a_renewed_function_is_the_same_and_unneeded_stacks_go),
         cmocka_unit_test(variables_go_with_their_processes),
         cmocka_unit_test(the_limit_shortens_the_window_and_says_so_once),
         cmocka_unit_test(a_catalogue_that_is_never_forgotten_stops_at_the_limit),

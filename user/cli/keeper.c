@@ -127,6 +127,16 @@ void keeper_add(struct keeper *keeper, const struct event *event)
         keeper->has_markers |= memcmp(event->text, markers, strlen(markers)) == 0;
 }
 
+static void forget_stacks(void *flight)
+{
+    flight_forget_stacks(flight);
+}
+
+struct stack_renewal keeper_renewal(struct keeper *keeper)
+{
+    return (struct stack_renewal){forget_stacks, keeper->flight};
+}
+
 struct error *keeper_check_triggers(const struct keeper *keeper, bool names_come_later)
 {
     if (names_come_later || keeper->has_markers)

@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/saver.h"
 #include "cli/triggers.h"
+#include "record/recorder.h"
 
 /* Zeroed, nothing is kept: the recording goes straight to its file. */
 struct keep_options {
@@ -34,6 +35,9 @@ void keeper_free(struct keeper *keeper);
 
 /* Takes every event. */
 void keeper_add(struct keeper *keeper, const struct event *event);
+
+/* What a recorder that feeds it needs, to run for ever. */
+struct stack_renewal keeper_renewal(struct keeper *keeper);
 
 /*
  * Once the recorder has started: fails if a trigger's phase does not exist. It passes where the

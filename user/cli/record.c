@@ -204,6 +204,8 @@ static struct error *record(struct launch *launch, struct settings *settings)
         .warnings = recording_warnings(recording),
     };
 
+    if (recording_keeper(recording))
+        recorder_options.renewal = keeper_renewal(recording_keeper(recording));
     TRY(recorder_open(&recorder_options, &recorder));
     TRY(start(launch, settings, recorder, recording));
 

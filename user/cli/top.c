@@ -26,6 +26,7 @@ static const struct cli_option options[] = {
     {"json", 0, NULL, "print each refresh as one line of JSON", option_flag, FIELD(json)},
     {"idle", 0, NULL, "in printed text, also list the threads that slept throughout", option_flag,
      FIELD(idle)},
+    {"no-color", 0, NULL, "as NO_COLOR, which sudo drops", option_flag, FIELD(no_colour)},
     {"keep", 0, "DURATION", "how much of the past the key w saves (30s); 0 to keep nothing",
      option_duration, FIELD(keep_ns)},
     {"output", 'o', "TRACE", "what the key w names its files after (trace.pscope)", option_text,
@@ -57,12 +58,28 @@ static struct error *watch(struct launch *launch, struct top_settings *settings)
     return prints ? top_print(launch, settings) : top_interact(launch, settings);
 }
 
+/* If we raise ourselves through sudo, the arguments get there, and the environment does not. */
+static string_vec words_for_sudo(int argc, char **argv)
+{
+    const char *refusal = getenv("NO_COLOR");
+    string_vec words = {0};
+
+    vec_push(&words, argv[0]);
+    if (geteuid() != 0 && refusal && *refusal)
+        vec_push(&words, "--no-color");
+    for (int i = 1; i <= argc; i++)
+        vec_push(&words, argv[i]);
+    return words;
+}
+
 static int run(int argc, char **argv)
 {
     struct top_settings settings = {
         .interval_ns = NS_PER_S, .keep_ns = 30 * NS_PER_S, .output = "trace.pscope"};
+    AUTO_VEC string_vec words = words_for_sudo(argc, argv);
     struct launch launch;
-    struct error *error = launch_parse(&launch, &top_command, argc, argv, &settings);
+    struct error *error =
+        launch_parse(&launch, &top_command, (int)words.len - 1, words.items, &settings);
     int status = launch_end(&launch, error ? error : watch(&launch, &settings));
 
     vec_free(&settings.target.pids);

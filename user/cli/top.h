@@ -4,11 +4,13 @@
 #include "analysis/live/live.h"
 #include "cli/launch.h"
 #include "cli/probe_options.h"
+#include "trace/flight.h"
 
 struct top_settings {
     bool batch;
     bool json;
     bool idle;
+    bool no_colour;
     uint64_t count; /* of refreshes; 0 for no limit */
     uint64_t interval_ns;
     uint64_t keep_ns;
@@ -18,12 +20,13 @@ struct top_settings {
     struct collection_options collection;
 };
 
-/* Set the first four, as far as they are wanted, and zero the rest. */
+/* Set the first five, as far as they are wanted, and zero the rest. */
 struct top {
     struct launch *launch;
     const struct top_settings *settings;
-    struct warnings warnings; /* may be changed at any time */
-    struct event_sink tap;    /* hears of each event before the model does */
+    struct warnings warnings;
+    uint64_t usage_interval_ns; /* as the recorder's `interval_ns` */
+    struct flight *flight;      /* may be set until top_start */
 
     struct model *model;
     struct live *live;

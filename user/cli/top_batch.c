@@ -19,6 +19,7 @@ struct error *top_print(struct launch *launch, const struct top_settings *settin
     __attribute__((cleanup(top_close))) struct top top = {launch, settings, print_warnings};
     struct terminal terminal = terminal_at(STDOUT_FILENO);
 
+    terminal.colour &= !settings->no_colour;
     TRY(top_open(&top));
     TRY(top_start(&top));
     while (!top.over) {

@@ -12,9 +12,18 @@ static void take_event(void *context, const struct event *event)
 {
     struct top *top = context;
 
-    if (top->tap.emit)
-        emit_event(&top->tap, event);
+    if (top->flight)
+        flight_add(top->flight, event);
     live_feed(top->live, event);
+}
+
+static void forget_stacks(void *context)
+{
+    struct top *top = context;
+
+    if (top->flight)
+        flight_forget_stacks(top->flight);
+    live_forget_stacks(top->live);
 }
 
 static uint64_t own_cpu_ns(void)
@@ -33,6 +42,8 @@ struct error *top_open(struct top *top)
         .probes = &settings->probes,
         .ring_bytes = settings->collection.ring_bytes,
         .stacks = settings->collection.stacks,
+        .interval_ns = top->usage_interval_ns,
+        .renewal = {forget_stacks, top},
         .sink = {take_event, top},
         .warnings = &top->warnings,
     };

@@ -12,17 +12,40 @@
 /* The first frame comes early, so that the screen isn't empty for a whole interval. */
 #define FIRST_REFRESH_NS (300 * NS_PER_MS)
 
+enum {
+    MAX_KEPT_WARNINGS = 1000
+};
+
 struct session {
     struct top top;
     struct screen *screen;
-    struct flight *flight; /* NULL with --keep 0 */
     struct saver *saver;
     string_vec outcomes; /* of the saves, to repeat once the screen has gone */
+    string_vec warnings; /* those that the flight has yet to hear */
 };
 
-static void keep_event(void *flight, const struct event *event)
+/* The flight warns too, so it must not be added to from here. */
+static void take_warning(void *context, const char *message)
 {
-    flight_add(flight, event);
+    struct session *session = context;
+
+    if (session->warnings.len < MAX_KEPT_WARNINGS)
+        vec_push(&session->warnings, xstrdup(message));
+    if (session->screen)
+        screen_warn(session->screen, message);
+    else
+        warn_user(&print_warnings, "%s", message);
+}
+
+static void keep_warnings(struct session *session)
+{
+    string_vec warnings = session->warnings;
+
+    session->warnings = (string_vec){0};
+    vec_each (text, &warnings)
+        flight_add(session->top.flight,
+                   &(struct event){0, EVENT_WARNING, (uint32_t)strlen(*text), *text});
+    string_vec_free(&warnings);
 }
 
 static void take_snapshot(void *model, const struct event_sink *sink)
@@ -32,7 +55,7 @@ static void take_snapshot(void *model, const struct event_sink *sink)
 
 static void begin_save(struct session *session)
 {
-    if (!session->flight) {
+    if (!session->top.flight) {
         screen_say(session->screen, "nothing is kept with --keep 0; start again without it");
         return;
     }
@@ -40,9 +63,10 @@ static void begin_save(struct session *session)
         screen_say(session->screen, "still saving the last one");
         return;
     }
+    keep_warnings(session);
 
     AUTO(error)
-    error = saver_begin(session->saver, session->flight, recorder_time(session->top.recorder),
+    error = saver_begin(session->saver, session->top.flight, recorder_time(session->top.recorder),
                         "the key w was pressed");
 
     screen_say(session->screen, "%s", error ? error->message : "saving...");
@@ -67,10 +91,10 @@ static struct error *open_screen(struct session *session)
     AUTO_FREE char *target =
         launch->command.count ? shell_join(launch->command.words) : launch_describe_target(launch);
 
-    TRY(screen_open(&(struct screen_options){target, terminal.colour, terminal.unicode,
-                                             &launch->handover.transcript},
+    TRY(screen_open(&(struct screen_options){target,
+                                             terminal.colour && !session->top.settings->no_colour,
+                                             terminal.unicode, &launch->handover.transcript},
                     &session->screen));
-    session->top.warnings = (struct warnings){screen_warn, session->screen};
     if (epoll_ctl(launch->wake_fd, EPOLL_CTL_ADD, screen_fd(session->screen),
                   &(struct epoll_event){EPOLLIN}) < 0)
         return error_errno(errno, "cannot watch the keyboard; use --batch");
@@ -81,14 +105,16 @@ static struct error *interact(struct session *session)
 {
     struct top *top = &session->top;
 
+    /* Only saved traces use the counters, and those of a whole system cost too much for that. */
+    if (top->settings->keep_ns && top->launch->target.kind != TARGET_SYSTEM)
+        top->usage_interval_ns = top->settings->interval_ns;
     TRY(top_open(top));
     if (top->settings->keep_ns) {
-        session->flight = flight_new(&(struct flight_options){
+        session->top.flight = flight_new(&(struct flight_options){
             .keep_ns = top->settings->keep_ns,
             .snapshot = {take_snapshot, top->model},
             .warnings = &top->warnings,
         });
-        top->tap = (struct event_sink){keep_event, session->flight};
     }
     TRY(open_screen(session));
     TRY(top_start(top));
@@ -114,21 +140,21 @@ static struct error *interact(struct session *session)
 
 struct error *top_interact(struct launch *launch, const struct top_settings *settings)
 {
-    struct session session = {.top = {launch, settings, print_warnings},
+    struct session session = {.top = {launch, settings, {take_warning, &session}},
                               .saver = saver_new(launch->caller, settings->output)};
     struct error *error = interact(&session);
 
     if (saver_busy(session.saver))
         end_save(&session);
-    screen_free(session.screen);
-    session.top.warnings = print_warnings;
+    screen_free(TAKE(session.screen));
     transcript_release(launch->handover.transcript);
     vec_each (outcome, &session.outcomes)
         say("%s", *outcome);
     string_vec_free(&session.outcomes);
     saver_free(session.saver);
     top_close(&session.top);
-    flight_free(session.flight);
+    flight_free(session.top.flight);
+    string_vec_free(&session.warnings);
     /* If we left now, the shell would take the terminal away from the command. */
     if (launch->command.count && !error && launch_poll(launch)) {
         say("%s carries on, untraced; Ctrl-C interrupts it", launch->command.words[0]);

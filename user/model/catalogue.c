@@ -18,6 +18,8 @@ static void add_name(struct catalogue *catalogue, const struct event *event)
     if (kind >= NAME_KINDS || id > UINT32_MAX || (kind == NAME_PHASE && (!id || id >= MAX_PHASES)))
         return;
     set_text(&catalogue->names, map_pair((uint32_t)kind, (uint32_t)id), event);
+    if (kind == NAME_FUNCTION)
+        stacks_note_function(catalogue, (uint32_t)id);
     if (kind == NAME_PHASE && id >= catalogue->phase_limit)
         catalogue->phase_limit = (uint32_t)id + 1;
 }
@@ -96,6 +98,8 @@ void catalogue_free(struct catalogue *catalogue)
     free_texts(&catalogue->inexact);
     free_texts(&catalogue->partial);
     catalogue_keep_variables(catalogue, &(struct map){0});
+    map_free(&catalogue->first_functions);
+    map_free(&catalogue->namesakes);
     map_free(&catalogue->stacks);
     map_free(&catalogue->frame_places);
     vec_free(&catalogue->frames);

@@ -19,6 +19,8 @@ struct catalogue {
     string_vec objects;  /* BUILD-ID PATH */
     string_vec warnings; /* what the recorder said */
     struct map names;
+    struct map first_functions; /* by the hash of a name: the first ID that had it */
+    struct map namesakes;       /* by a function's ID: an earlier one with the same name */
     struct map inexact;
     struct map partial;
     struct map variables; /* by PID: a map of names by address */

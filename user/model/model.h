@@ -157,6 +157,11 @@ void model_preview_finish(const struct model *model, uint64_t time,
 /* Drops the names of the variables of processes that have gone, as an endless recording must. */
 void model_forget_variables(struct model *model);
 
+struct needs;
+
+/* Forgets all stacks but those in `needs`, which it adds to, and those that threads now wait in. */
+void model_forget_stacks(struct model *model, struct needs *needs);
+
 const struct catalogue *model_catalogue(const struct model *model);
 const struct contexts *model_contexts(const struct model *model);
 

@@ -1,5 +1,6 @@
 /* The model's present, told to an observer that joins or leaves while it runs. */
 #include "model/internal.h"
+#include "model/stacks.h"
 
 void model_introduce(const struct model *model, const struct model_observer *observer)
 {
@@ -50,4 +51,14 @@ void model_preview_finish(const struct model *model, uint64_t time,
 void model_forget_variables(struct model *model)
 {
     catalogue_keep_variables(&model->catalogue, &model->processes);
+}
+
+void model_forget_stacks(struct model *model, struct needs *needs)
+{
+    map_each (entry, &model->lives) {
+        const struct life *life = entry->pointer;
+
+        map_put(&needs->stacks, life->span.stack);
+    }
+    stacks_keep(&model->catalogue, needs);
 }

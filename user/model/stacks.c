@@ -1,5 +1,7 @@
 #include "model/stacks.h"
 
+#include "base/intern.h"
+
 /* Far deeper than the recorder goes. It bounds the work that a damaged file can ask for. */
 enum {
     MAX_FRAMES = 4096
@@ -18,12 +20,94 @@ void stacks_add(struct catalogue *catalogue, const struct event *event)
     map_put(&catalogue->frame_places, event->frame.id)->number = catalogue->frames.len - 1;
 }
 
+void stacks_note_function(struct catalogue *catalogue, uint32_t id)
+{
+    const char *name = catalogue_name(catalogue, NAME_FUNCTION, id);
+    struct map_entry *first = map_put(&catalogue->first_functions, hash_bytes(name, strlen(name)));
+    const char *other = catalogue_name(catalogue, NAME_FUNCTION, first->number);
+
+    if (first->number && other && strcmp(name, other) == 0)
+        map_put(&catalogue->namesakes, id)->number = first->number;
+    else
+        first->number = id;
+}
+
+static void keep_callers(struct catalogue *catalogue, struct needs *needs)
+{
+    struct map kept = {0};
+
+    map_each (entry, &needs->stacks) {
+        const struct map_entry *node;
+
+        for (uint64_t id = entry->key;
+             !map_find(&kept, id) && (node = map_find(&catalogue->stacks, id));
+             id = node->number >> 32) {
+            map_put(&kept, id)->number = node->number;
+            map_put(&needs->frames, (uint32_t)node->number);
+        }
+    }
+    map_free(&catalogue->stacks);
+    catalogue->stacks = kept;
+}
+
+static void keep_frames(struct catalogue *catalogue, struct needs *needs)
+{
+    struct catalogue kept = {0};
+
+    map_each (place, &catalogue->frame_places) {
+        struct stored_frame frame = catalogue->frames.items[place->number];
+
+        if (!map_find(&needs->frames, place->key))
+            continue;
+        map_put(&kept.frame_places, place->key)->number = kept.frames.len;
+        vec_push(&kept.frames, frame);
+        map_put(&needs->names, map_pair(NAME_FUNCTION, frame.function));
+        map_put(&needs->names, map_pair(NAME_FILE, frame.source));
+        map_put(&needs->names, map_pair(NAME_FILE, frame.object));
+    }
+    map_free(&catalogue->frame_places);
+    vec_free(&catalogue->frames);
+    catalogue->frame_places = kept.frame_places;
+    catalogue->frames = kept.frames;
+}
+
+static void keep_names(struct catalogue *catalogue, const struct needs *needs)
+{
+    struct map old = catalogue->names;
+
+    catalogue->names = (struct map){0};
+    map_free(&catalogue->first_functions);
+    map_free(&catalogue->namesakes);
+    map_each (name, &old) {
+        uint64_t kind = name->key >> 32;
+
+        if ((kind == NAME_FUNCTION || kind == NAME_FILE) && !map_find(&needs->names, name->key)) {
+            free(name->pointer);
+            continue;
+        }
+        map_put(&catalogue->names, name->key)->pointer = name->pointer;
+        if (kind == NAME_FUNCTION)
+            stacks_note_function(catalogue, (uint32_t)name->key);
+    }
+    map_free(&old);
+}
+
+void stacks_keep(struct catalogue *catalogue, struct needs *needs)
+{
+    keep_callers(catalogue, needs);
+    keep_frames(catalogue, needs);
+    keep_names(catalogue, needs);
+    string_vec_free(&catalogue->objects);
+}
+
 static struct frame frame_of(const struct catalogue *catalogue, uint32_t id)
 {
     const struct map_entry *place = map_find(&catalogue->frame_places, id);
     struct stored_frame stored =
         place ? catalogue->frames.items[place->number] : (struct stored_frame){0};
     const char *function = catalogue_name(catalogue, NAME_FUNCTION, stored.function);
+    const struct map_entry *namesake = map_find(&catalogue->namesakes, stored.function);
+    uint32_t function_id = namesake ? (uint32_t)namesake->number : stored.function;
 
     return (struct frame){
         .function = function ? function : "[unknown]",
@@ -31,7 +115,7 @@ static struct frame frame_of(const struct catalogue *catalogue, uint32_t id)
         .object = catalogue_name(catalogue, NAME_FILE, stored.object),
         .line = stored.line,
         .flags = stored.flags,
-        .function_id = function ? stored.function : 0,
+        .function_id = function ? function_id : 0,
     };
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/catalogue.h"
+#include "trace/needs.h"
 
 /* The strings belong to the catalogue. */
 struct frame {
@@ -17,6 +18,14 @@ typedef VEC(struct frame) frame_vec;
 
 /* Takes EVENT_FRAME and EVENT_STACK. */
 void stacks_add(struct catalogue *catalogue, const struct event *event);
+/* Call it once the function has its name, which a flight recorder may have given to another ID. */
+void stacks_note_function(struct catalogue *catalogue, uint32_t id);
+
+/*
+ * Keeps only the stacks, frames, and names of functions and files in `needs`, and what they refer
+ * to, which is added to `needs`. The list of objects is emptied.
+ */
+void stacks_keep(struct catalogue *catalogue, struct needs *needs);
 
 /*
  * Replaces `frames` with the stack's, outermost first; inlined calls are frames too. Empty for 0,

@@ -111,11 +111,8 @@ static void sweep_stacks(struct archive *archive, struct needs *needs)
     byte_vec old = {archive->stacks.items, archive->marked};
     byte_vec later = {old.items + old.len, archive->stacks.len - old.len};
     byte_vec kept = {0};
-    struct event event;
 
-    for (struct cursor at = records_of(&later); records_next(&at, &event);)
-        needs_note(needs, &event);
-    needs_resolve(needs, &archive->stacks);
+    needs_resolve(needs, &old);
     needs_select(needs, &old, &(struct event_sink){encode, &kept});
     buffer_append(&kept, later.items, later.len);
     vec_free(&archive->stacks);

@@ -32,7 +32,7 @@ bool archive_wants_sweep(const struct archive *archive);
 bool archive_can_sweep(const struct archive *archive);
 
 /*
- * Removes what was marked, unless `needs` or a later record needs it. A variable stays as long as
- * its process, which may yet wait on it.
+ * Removes what was marked, unless `needs` needs it; no later record may refer to it. A variable
+ * stays as long as its process, which may yet wait on it.
  */
 void archive_sweep(struct archive *archive, struct needs *needs);

@@ -54,6 +54,7 @@ struct flight {
     bool begun;
 
     bool sweep_waits;
+    bool marked_stacks;
     uint64_t marked_at;
     bool warned_of_window;
     bool warned_of_catalogue;
@@ -203,6 +204,7 @@ static void note_need(void *needs, const struct event *event)
 static void mark_catalogue(struct flight *flight, bool stacks)
 {
     archive_mark(flight->archive, stacks);
+    flight->marked_stacks = stacks;
     flight->marked_at = flight->now;
     flight->sweep_waits = true;
 }
@@ -330,7 +332,7 @@ void flight_add(struct flight *flight, const struct event *event)
 void flight_forget_stacks(struct flight *flight)
 {
     /* Otherwise frequent calls would put the sweep off for ever. The next call marks these. */
-    if (!flight->sweep_waits)
+    if (!flight->sweep_waits || !flight->marked_stacks)
         mark_catalogue(flight, true);
 }
 

@@ -68,37 +68,30 @@ void needs_note(struct needs *needs, const struct event *event)
     }
 }
 
+struct node {
+    uint32_t id, caller, frame;
+};
+
+/* Callers are defined first, so one pass from the end finds all; it needs no table of every stack.
+ */
 static bool resolve_stacks(struct needs *needs, const byte_vec *catalogue)
 {
-    struct map defined = {0};
-    AUTO_VEC u64_vec waiting = {0};
+    AUTO_VEC VEC(struct node) nodes = {0};
     struct event event;
-    bool whole = true;
+    size_t found = 0;
 
     for (struct cursor at = records_of(catalogue); records_next(&at, &event);)
         if (event.type == EVENT_STACK)
-            map_put(&defined, event.stack.id)->number =
-                map_pair((uint32_t)event.stack.caller, (uint32_t)event.stack.frame);
-    map_each (stack, &needs->stacks)
-        vec_push(&waiting, stack->key);
-    while (waiting.len) {
-        const struct map_entry *node = map_find(&defined, waiting.items[--waiting.len]);
-
-        if (!node) {
-            whole = false;
+            vec_push(&nodes, {(uint32_t)event.stack.id, (uint32_t)event.stack.caller,
+                              (uint32_t)event.stack.frame});
+    for (size_t i = nodes.len; i-- > 0;) {
+        if (!map_find(&needs->stacks, nodes.items[i].id))
             continue;
-        }
-
-        uint64_t caller = node->number >> 32;
-
-        add(&needs->frames, (uint32_t)node->number);
-        if (caller && !map_find(&needs->stacks, caller)) {
-            add(&needs->stacks, caller);
-            vec_push(&waiting, caller);
-        }
+        found++;
+        add(&needs->frames, nodes.items[i].frame);
+        add(&needs->stacks, nodes.items[i].caller);
     }
-    map_free(&defined);
-    return whole;
+    return found >= needs->stacks.len;
 }
 
 bool needs_resolve(struct needs *needs, const byte_vec *catalogue)
@@ -173,10 +166,14 @@ void needs_select(const struct needs *needs, const byte_vec *catalogue,
                   const struct event_sink *sink)
 {
     struct map files = list_files(needs, catalogue);
+    struct map objects = {0}; /* a source that has forgotten one emits it again */
     struct event event = {0};
 
     for (struct cursor at = records_of(catalogue); records_next(&at, &event);)
-        if (is_needed(needs, &files, &event))
+        if (is_needed(needs, &files, &event) &&
+            (event.type != EVENT_OBJECT ||
+             !map_put(&objects, hash_bytes(event.text, event.text_size))->number++))
             emit_event(sink, &event);
+    map_free(&objects);
     map_free(&files);
 }

@@ -81,7 +81,7 @@ struct live_call {
 /* The waits of one process for one thing, from one place in its code. */
 struct live_wait {
     uint64_t key; /* the same in every frame */
-    uint32_t pid;
+    uint32_t pid; /* of the longest wait */
     const char *process;
     const char *kind;   /* as a thread's `wait` */
     const char *object; /* as a thread's `wait_object` */

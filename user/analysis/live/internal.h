@@ -6,6 +6,7 @@
 
 #include "analysis/explain/explanation.h"
 #include "analysis/live/live.h"
+#include "trace/needs.h"
 
 struct live_process {
     size_t rows;  /* that refer to it */
@@ -57,6 +58,10 @@ struct live {
     VEC(struct strip *) strips; /* by CPU */
     VEC(struct wait_total) waits;
     struct map wait_places;
+    struct map process_names; /* their hashes, by PID */
+
+    bool forgets_stacks; /* at the end of this window */
+    struct needs fresh;  /* what has been defined since that was asked for */
 };
 
 /* threads.c */

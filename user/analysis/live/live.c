@@ -216,8 +216,15 @@ void live_free(struct live *live)
     live_strips_free(live);
     live_phases_free(live);
     live_waits_free(live);
+    needs_free(&live->fresh);
     scope_free(&live->scope);
     free(live);
+}
+
+void live_forget_stacks(struct live *live)
+{
+    needs_free(&live->fresh);
+    live->forgets_stacks = true;
 }
 
 void live_feed(struct live *live, const struct event *event)
@@ -225,6 +232,8 @@ void live_feed(struct live *live, const struct event *event)
     struct model *model = live->options.model;
 
     model_feed(model, event);
+    if (live->forgets_stacks && !event_is_timed(event))
+        needs_note(&live->fresh, event);
     if (++live->part_events < PART_EVENTS ||
         live->part_events < PART_EVENTS_PER_THREAD * live->loader.run->tracks.len ||
         model_now(model) <= live->part_start)
@@ -272,6 +281,10 @@ struct live_frame *live_refresh(struct live *live, uint64_t time)
     live_strips_show(live, frame);
     live_phases_show(live, frame);
     model_forget_variables(model);
+    if (live->forgets_stacks)
+        model_forget_stacks(model, &live->fresh);
+    needs_free(&live->fresh);
+    live->forgets_stacks = false;
     live->window_start = time;
     begin_part(live, time);
     return frame;

@@ -28,3 +28,6 @@ void live_feed(struct live *live, const struct event *event);
  * passed. The caller frees it, and sets its `own_cpu_ns`.
  */
 struct live_frame *live_refresh(struct live *live, uint64_t time);
+
+/* As flight_forget_stacks. The old stacks go at the next refresh, unless a thread waits in them. */
+void live_forget_stacks(struct live *live);

@@ -1,6 +1,10 @@
-/* The window's waits, by process, by what was waited for, and by the function that waited. */
+/* The window's waits, by program, by what was waited for, and by the function that waited. */
 #include "analysis/blame.h"
 #include "analysis/live/internal.h"
+
+enum {
+    NEAR_CALLERS = 3
+};
 
 struct wait_total {
     struct live_wait shown; /* without its strings and stack */
@@ -32,10 +36,15 @@ const char *reason_object(const struct catalogue *catalogue, uint32_t pid, struc
     return reason.syscall ? catalogue_name(catalogue, NAME_SYSCALL, reason.syscall) : NULL;
 }
 
-static uint64_t key_of(struct explanation *explanation, uint32_t site_number, uint32_t stack)
+/* Processes of one name share their rows, but for futexes: an address means nothing in another. */
+static uint64_t key_of(const struct live *live, struct explanation *explanation,
+                       uint32_t site_number, uint32_t stack)
 {
     const struct wait_site *site = &explanation->run->sites.items[site_number];
-    uint64_t parts[] = {map_pair(site->pid, clue_of(&explanation->clues, stack).function),
+    const struct map_entry *name =
+        site->wait.kind == WAIT_FUTEX ? NULL : map_find(&live->process_names, site->pid);
+    uint64_t parts[] = {name ? name->number : site->pid,
+                        clue_of(&explanation->clues, stack).function,
                         map_pair(site->wait.kind, site->wait.syscall),
                         site->wait.kind == WAIT_FUTEX ? site->wait.object : 0};
 
@@ -59,7 +68,7 @@ static void add_wait(struct live *live, struct explanation *explanation, const s
     const struct run *run = explanation->run;
     const struct row *row = track->thread.tag;
     const struct stretch *wait = &track->stretches.items[index];
-    uint64_t key = key_of(explanation, wait->site, wait->stack);
+    uint64_t key = key_of(live, explanation, wait->site, wait->stack);
     uint64_t ns = stretch_end(track, index) - wait->start;
     uint64_t before = wait->start ? 0 : live->part_start - row->first_start;
     enum cause cause = wait_cause(run, wait);
@@ -93,6 +102,13 @@ static void add_wait(struct live *live, struct explanation *explanation, const s
 void live_waits_add_part(struct live *live, struct explanation *explanation,
                          const finding_vec *entries)
 {
+    vec_each (track, &explanation->run->tracks) {
+        const struct row *row = track->thread.tag;
+
+        if (row)
+            map_put(&live->process_names, row->thread.pid)->number =
+                hash_bytes(row->process->name, strlen(row->process->name));
+    }
     vec_each (entry, entries) {
         bool of_a_wait = entry->cause == CAUSE_LOCK || entry->cause == CAUSE_IO ||
                          entry->cause == CAUSE_SLEEP || entry->cause == CAUSE_EXTERNAL;
@@ -101,7 +117,7 @@ void live_waits_add_part(struct live *live, struct explanation *explanation,
             continue;
 
         struct wait_total *total =
-            total_for(live, key_of(explanation, (uint32_t)tally_top(&entry->sites, 0),
+            total_for(live, key_of(live, explanation, (uint32_t)tally_top(&entry->sites, 0),
                                    (uint32_t)tally_top(&entry->stacks, 0)));
 
         total->shown.lost_ns += entry->lost_ns;
@@ -124,6 +140,26 @@ static int costliest_first(const void *left, const void *right)
     return a->wait_ns != b->wait_ns ? COMPARE(b->wait_ns, a->wait_ns) : COMPARE(a->key, b->key);
 }
 
+/* An offset in a stripped binary tells little, so a caller with a name goes before it. */
+static char *describe_site(const frame_vec *calls)
+{
+    const struct frame *code = stack_blame(calls).code;
+
+    if (!code)
+        return NULL;
+
+    size_t callers = (size_t)(code - calls->items);
+
+    for (size_t up = 1; (code->flags & FRAME_UNNAMED) && up <= min_u64(callers, NEAR_CALLERS);
+         up++) {
+        const struct frame *caller = code - up;
+
+        if (!(caller->flags & FRAME_UNNAMED) && frame_owner(caller) == OWNER_PROGRAM)
+            return xasprintf("%s > %s%s", caller->function, up > 1 ? "... > " : "", code->function);
+    }
+    return xstrdup(code->function);
+}
+
 static void show_total(const struct catalogue *catalogue, const struct wait_total *total,
                        struct live_frame *frame)
 {
@@ -132,14 +168,14 @@ static void show_total(const struct catalogue *catalogue, const struct wait_tota
 
     stack_frames(catalogue, total->stack, &calls);
 
-    const struct frame *code = stack_blame(&calls).code;
+    AUTO_FREE char *site = describe_site(&calls);
 
     shown.process = live_frame_keep(frame, total->process->name);
     shown.kind = total->reason.kind;
     shown.object = live_frame_keep(frame, reason_object(catalogue, shown.pid, total->reason));
     shown.address = total->reason.address;
     shown.threads = (uint32_t)total->threads.len;
-    shown.site = code ? live_frame_keep(frame, code->function) : NULL;
+    shown.site = live_frame_keep(frame, site);
     for (size_t i = calls.len; i-- > 0;) {
         const struct frame *call = &calls.items[i];
 
@@ -165,4 +201,5 @@ void live_waits_free(struct live *live)
         map_free(&total->threads);
     vec_free(&live->waits);
     map_free(&live->wait_places);
+    map_free(&live->process_names);
 }

@@ -12,6 +12,7 @@
 
 enum {
     SOURCES_SHARE = 50,
+    MAX_WARNINGS = 100,
     /* Compressed DWARF is unpacked in one go, at about this rate. */
     UNPACKING_NS_PER_BYTE = 40,
 };
@@ -22,20 +23,34 @@ void glossary_init(struct glossary *glossary, const struct event_sink *sink)
         (struct glossary){.sink = *sink, .began = monotonic_ns(), .sources_deadline = UINT64_MAX};
 }
 
-void glossary_free(struct glossary *glossary)
+void glossary_forget(struct glossary *glossary)
 {
+    glossary->forgotten_functions += (uint32_t)glossary->functions.strings.len;
+    glossary->forgotten_files += (uint32_t)glossary->files.strings.len;
+    glossary->forgotten_frames += (uint32_t)glossary->frames.strings.len;
     intern_free(&glossary->functions);
     intern_free(&glossary->files);
     intern_free(&glossary->frames);
-    intern_free(&glossary->told);
+    intern_free(&glossary->objects);
     vec_free(&glossary->locations);
     vec_free(&glossary->chains);
     map_free(&glossary->stacks);
 }
 
+void glossary_free(struct glossary *glossary)
+{
+    glossary_forget(glossary);
+    intern_free(&glossary->warnings);
+}
+
 uint32_t glossary_new_stack(struct glossary *glossary)
 {
-    return __atomic_add_fetch(&glossary->last_stack, 1, __ATOMIC_RELAXED);
+    uint32_t id;
+
+    do
+        id = __atomic_add_fetch(&glossary->last_stack, 1, __ATOMIC_RELAXED);
+    while (!id);
+    return id;
 }
 
 void glossary_hurry(struct glossary *glossary, uint64_t deadline)
@@ -46,10 +61,16 @@ void glossary_hurry(struct glossary *glossary, uint64_t deadline)
 static uint32_t name_id(struct glossary *glossary, enum name_kind kind, const char *name)
 {
     struct intern_table *table = kind == NAME_FUNCTION ? &glossary->functions : &glossary->files;
+    uint32_t base =
+        kind == NAME_FUNCTION ? glossary->forgotten_functions : glossary->forgotten_files;
     size_t known = table->strings.len;
-    uint32_t id = name ? intern(table, name, strlen(name)) : 0;
 
-    if (id > known)
+    if (!name)
+        return 0;
+
+    uint32_t id = base + intern(table, name, strlen(name));
+
+    if (table->strings.len > known)
         emit_name(&glossary->sink, kind, id, name);
     return id;
 }
@@ -61,9 +82,9 @@ static void add_frame(struct glossary *glossary, const char *function,
                         name_id(glossary, NAME_FILE, source.file), source.line,
                         name_id(glossary, NAME_FILE, object), flags};
     size_t known = glossary->frames.strings.len;
-    uint32_t id = intern(&glossary->frames, parts, sizeof(parts));
+    uint32_t id = glossary->forgotten_frames + intern(&glossary->frames, parts, sizeof(parts));
 
-    if (id > known)
+    if (glossary->frames.strings.len > known)
         emit_event(&glossary->sink,
                    &(struct event){.type = EVENT_FRAME,
                                    .frame = {id, parts[0], parts[1], parts[2], parts[3], flags}});
@@ -73,15 +94,18 @@ static void add_frame(struct glossary *glossary, const char *function,
 PRINTF(3, 4)
 static void tell_once(struct glossary *glossary, uint32_t type, const char *format, ...)
 {
-    size_t known = glossary->told.strings.len;
+    struct intern_table *told = type == EVENT_WARNING ? &glossary->warnings : &glossary->objects;
+    size_t known = told->strings.len;
     va_list arguments;
 
+    if (type == EVENT_WARNING && known >= MAX_WARNINGS)
+        return;
     va_start(arguments, format);
 
     AUTO_FREE char *text = xvasprintf(format, arguments);
 
     va_end(arguments);
-    if (intern(&glossary->told, text, strlen(text)) > known)
+    if (intern(told, text, strlen(text)) > known)
         emit_text(&glossary->sink, (struct event){.type = type}, text);
 }
 

@@ -9,11 +9,15 @@ struct glossary {
     struct intern_table functions;
     struct intern_table files;
     struct intern_table frames;
-    struct intern_table told; /* the objects and warnings that have been emitted */
-    u64_vec locations;        /* by ID: where its frames begin in `chains`, and how many */
+    struct intern_table objects; /* those that have been emitted */
+    u64_vec locations;           /* by ID: where its frames begin in `chains`, and how many */
     u32_vec chains;
     struct map stacks; /* (caller, frame): the stack */
 
+    uint32_t forgotten_functions; /* IDs go on from these three */
+    uint32_t forgotten_files;
+    uint32_t forgotten_frames;
+    struct intern_table warnings;
     uint64_t began;
     uint64_t spent_on_sources;
     uint64_t sources_deadline; /* these two are shared between threads */
@@ -22,6 +26,8 @@ struct glossary {
 
 void glossary_init(struct glossary *glossary, const struct event_sink *sink);
 void glossary_free(struct glossary *glossary);
+/* Forgets every location, name and frame. They are emitted again, under new IDs, when next used. */
+void glossary_forget(struct glossary *glossary);
 
 /* Any thread may call these two. */
 uint32_t glossary_new_stack(struct glossary *glossary);

@@ -10,21 +10,29 @@
 /* How long the end of a recording may wait for DWARF. */
 #define LAST_SOURCES_NS (700 * NS_PER_MS)
 
+/* Holds the place of a renewal among the events. It is the type of none. */
+enum {
+    RENEWAL = 0
+};
+
 struct job {
     enum {
         JOB_STACK,
         JOB_VARIABLE,
         JOB_RETIRE,
+        JOB_FORGET,
     } kind;
     uint32_t id; /* of the stack, or of the process */
     uint64_t caller_or_address;
     struct location location;
+    struct intern_table *texts; /* to free */
 };
 
 typedef VEC(struct job) job_vec;
 typedef VEC(struct event) event_vec;
 
 struct namer {
+    struct stack_renewal renewal;
     job_vec gathered; /* the recorder's */
     pthread_t thread;
     bool has_thread;
@@ -54,12 +62,22 @@ static void keep_event(void *context, const struct event *event)
     vec_last(events)->text = event->text ? xmemdup(event->text, event->text_size) : NULL;
 }
 
+static void forget(struct glossary *glossary, struct intern_table *texts)
+{
+    glossary_forget(glossary);
+    intern_free(texts);
+    free(texts);
+    emit_event(&glossary->sink, &(struct event){.type = RENEWAL});
+}
+
 static void run_job(struct glossary *glossary, const struct job *job)
 {
     if (job->kind == JOB_STACK)
         glossary_stack(glossary, job->id, (uint32_t)job->caller_or_address, &job->location);
     else if (job->kind == JOB_VARIABLE)
         glossary_variable(glossary, job->id, job->caller_or_address, &job->location);
+    else if (job->kind == JOB_FORGET)
+        forget(glossary, job->texts);
     else
         binary_free(job->location.binary);
 }
@@ -95,10 +113,11 @@ static void *work(void *context)
     return NULL;
 }
 
-struct namer *namer_new(void)
+struct namer *namer_new(struct stack_renewal renewal)
 {
     struct namer *namer = xcalloc(1, sizeof(*namer));
 
+    namer->renewal = renewal;
     glossary_init(&namer->glossary, &(struct event_sink){keep_event, &namer->made});
     pthread_mutex_init(&namer->lock, NULL);
     pthread_cond_init(&namer->has_work, NULL);
@@ -167,6 +186,12 @@ void namer_retire(struct namer *namer, struct binary *binary)
     vec_push(&namer->gathered, {JOB_RETIRE, .location.binary = binary});
 }
 
+void namer_forget(struct namer *namer, struct intern_table *texts)
+{
+    vec_push(&namer->gathered, {JOB_FORGET, .texts = (void *)xmemdup(texts, sizeof(*texts))});
+    *texts = (struct intern_table){0};
+}
+
 void namer_exchange(struct namer *namer, const struct event_sink *sink,
                     const struct warnings *warnings)
 {
@@ -184,6 +209,8 @@ void namer_exchange(struct namer *namer, const struct event_sink *sink,
     vec_each (event, &events) {
         if (event->type == EVENT_WARNING)
             warn_user(warnings, "%s", event->text);
+        else if (event->type == RENEWAL)
+            namer->renewal.tell(namer->renewal.context);
         else
             emit_event(sink, event);
         free((char *)event->text);

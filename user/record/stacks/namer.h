@@ -4,10 +4,12 @@
  */
 #pragma once
 
+#include "base/intern.h"
+#include "record/recorder.h"
 #include "record/stacks/binaries.h"
 #include "trace/event.h"
 
-/* Code: an address in a binary, or else a name. The texts must live as long as the namer. */
+/* Code: an address in a binary, or else a name. The texts must live until namer_forget. */
 struct location {
     uint32_t id; /* from 1, the same each time */
     struct binary *binary;
@@ -19,7 +21,7 @@ struct location {
 
 struct namer;
 
-struct namer *namer_new(void);
+struct namer *namer_new(struct stack_renewal renewal);
 void namer_free(struct namer *namer);
 
 /* The number of a new stack: `location`, called from `caller`. */
@@ -29,6 +31,11 @@ void namer_variable(struct namer *namer, uint32_t pid, uint64_t address, struct 
                     uint64_t own_address);
 /* Takes over `binary`, and frees it after the work that needs it. */
 void namer_retire(struct namer *namer, struct binary *binary);
+/*
+ * Forgets every location, and takes over the `texts` of those so far. The renewal is told between
+ * the definitions that were asked for before this call and those after it.
+ */
+void namer_forget(struct namer *namer, struct intern_table *texts);
 
 /* Starts on what it has been given, and emits what is ready. It never waits for that work. */
 void namer_exchange(struct namer *namer, const struct event_sink *sink,

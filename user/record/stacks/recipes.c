@@ -143,3 +143,9 @@ uint32_t recipes_stack(struct recipes *recipes, struct viewpoint view, uint32_t 
     }
     return recipe->id;
 }
+
+void recipes_renumber(struct recipes *recipes)
+{
+    vec_each (recipe, &recipes->all)
+        recipe->version = 0;
+}

@@ -17,3 +17,6 @@ void recipes_add(struct recipes *recipes, const struct viewpoint *view,
 
 /* The stack that a recipe's ticket stands for now; 0 if it has been forgotten. */
 uint32_t recipes_stack(struct recipes *recipes, struct viewpoint view, uint32_t ticket);
+
+/* Call it when the tree has forgotten its stacks. The recipes stay, and find theirs again. */
+void recipes_renumber(struct recipes *recipes);

@@ -18,6 +18,8 @@ enum {
     RESULTS = 4096,
     MAX_FUTEXES = 16384, /* for each process */
     BINARIES_KEPT = 64,
+    /* The stacks and locations that a recording without an end remembers. */
+    RENEWAL_SIZE = 90000,
     /* A file's variables lie no further than this past its code. */
     FURTHEST_DATA = 1 << 30,
 };
@@ -99,7 +101,7 @@ static struct error *set_up(struct stacks *stacks, struct kernel *kernel)
     stacks->spaces.events = perf_events_new(stack_programs_sampler(stacks->programs), period);
     stacks->spaces.binaries.warnings = options->warnings;
     stacks->tree.spaces = &stacks->spaces;
-    stacks->tree.namer = namer_new();
+    stacks->tree.namer = namer_new(options->renewal);
     stacks->recipes = recipes_new(stack_programs_recipes(stacks->programs), &stacks->tree);
     stacks->copies = copies_new(&stacks->tree, stacks->recipes);
     if (target->kind != TARGET_PROCESSES)
@@ -347,6 +349,11 @@ static void tick(void *self, uint64_t time)
         stacks->next_sweep = now + SWEEP_PERIOD_NS;
     }
     namer_exchange(stacks->tree.namer, &stacks->sink, stacks->options->warnings);
+    /* After the exchange, so that the old numbers in `results` are used before anyone is told. */
+    if (stacks->options->renewal.tell && tree_size(&stacks->tree) >= RENEWAL_SIZE) {
+        tree_forget(&stacks->tree);
+        recipes_renumber(stacks->recipes);
+    }
 }
 
 static void finish(void *self, uint64_t time)

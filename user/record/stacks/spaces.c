@@ -11,6 +11,7 @@
 enum {
     START_STACK_FIELD = 28,
     PAGE_BYTES = 4096,
+    FEW_PATHS = 256,
 };
 
 static void drop(struct spaces *spaces, uint32_t pid)
@@ -307,8 +308,25 @@ const char *spaces_jit_name(struct spaces *spaces, struct space *space, uint64_t
     return space->jit ? perf_map_name(space->jit, address) : NULL;
 }
 
+static void forget_unused_paths(struct spaces *spaces)
+{
+    struct intern_table old = spaces->paths;
+
+    spaces->paths = (struct intern_table){0};
+    map_each (entry, &spaces->by_pid)
+        vec_each (region, &((struct space *)entry->pointer)->regions)
+            region->code.path = keep_path(spaces, region->code.path);
+    vec_each (news, &spaces->news)
+        if (news->kind == NEWS_CODE && news->code.path)
+            news->code.path = keep_path(spaces, news->code.path);
+    spaces->paths_in_use = spaces->paths.strings.len;
+    intern_free(&old);
+}
+
 void spaces_sweep(struct spaces *spaces, const struct map *pids)
 {
+    if (spaces->paths.strings.len > 2 * spaces->paths_in_use + FEW_PATHS)
+        forget_unused_paths(spaces);
     vec_each (binary, &spaces->binaries.all)
         (*binary)->in_use = false;
     map_each (entry, &spaces->by_pid) {

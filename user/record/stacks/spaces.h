@@ -37,6 +37,7 @@ struct spaces {
 
     struct map by_pid;
     struct intern_table paths;
+    size_t paths_in_use;   /* when they were last counted */
     VEC(struct news) news; /* in order of time, from `applied` on */
     size_t applied;
     uint64_t news_until;
@@ -70,6 +71,6 @@ const char *spaces_jit_name(struct spaces *spaces, struct space *space, uint64_t
 
 /*
  * Forgets the processes that were not among the keys of `pids` at this call or the last, and marks
- * the binaries of the rest as `in_use`.
+ * the binaries of the rest as `in_use`. The paths of regions may move.
  */
 void spaces_sweep(struct spaces *spaces, const struct map *pids);

@@ -3,7 +3,7 @@
 #include "stacks_raw.h"
 
 enum {
-    /* It bounds the memory of a recording that never ends. */
+    /* It bounds the memory of a recording that forgets nothing. */
     MAX_STACKS = 3 << 20,
     LARGEST_VDSO = 64 << 10,
 };
@@ -13,6 +13,20 @@ void tree_free(struct tree *tree)
     map_free(&tree->stacks);
     intern_free(&tree->texts);
     map_free(&tree->named);
+}
+
+size_t tree_size(const struct tree *tree)
+{
+    return tree->stacks.len + tree->last_location;
+}
+
+void tree_forget(struct tree *tree)
+{
+    namer_forget(tree->namer, &tree->texts);
+    tree_free(tree);
+    vec_each (binary, &tree->spaces->binaries.all)
+        map_free(&(*binary)->locations);
+    tree->last_location = 0;
 }
 
 static const char *keep(struct tree *tree, const char *text, uint32_t *id)

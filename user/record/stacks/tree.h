@@ -20,6 +20,11 @@ struct tree {
 
 void tree_free(struct tree *tree);
 
+/* How many stacks and locations it remembers. */
+size_t tree_size(const struct tree *tree);
+/* Forgets them all. The same stack gets a new number from here on. */
+void tree_forget(struct tree *tree);
+
 /* A thread at some moment. */
 struct viewpoint {
     struct space *space;
