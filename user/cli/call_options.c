@@ -1,5 +1,7 @@
 #include "cli/call_options.h"
 
+#include "cli/paging.h"
+
 #define FIELD(name) offsetof(struct call_filter, name)
 
 const struct cli_option call_filter_options[] = {
@@ -20,3 +22,41 @@ const struct cli_option call_filter_options[] = {
     {"no-sched", 0, NULL, "leave out the waits within calls", option_flag, FIELD(no_waits)},
     {0},
 };
+
+const struct cli_option call_output_options[] = {
+    JSON_OPTION(struct call_settings),
+    {"no-pager", 0, NULL, "print straight to the terminal", option_flag,
+     offsetof(struct call_settings, no_pager)},
+    {0},
+};
+
+void release_call_settings(void *settings)
+{
+    struct call_settings *shared = settings;
+
+    narrowing_free(&shared->narrowing);
+    call_filter_free(&shared->filter);
+}
+
+void call_trace_close(struct call_trace *trace)
+{
+    calls_free(trace->calls);
+    reading_free(trace->reading);
+}
+
+struct error *call_trace_open(struct call_trace *trace, const struct operands *operands,
+                              const struct call_settings *settings)
+{
+    TRY(open_trace(operands, &settings->narrowing, &trace->reading));
+    TRY(calls_open(trace->reading, &settings->filter, &trace->calls));
+    return calls_require(trace->calls);
+}
+
+struct terminal begin_call_text(const struct call_settings *settings)
+{
+    struct terminal terminal = find_terminal();
+
+    if (!settings->no_pager)
+        start_paging();
+    return terminal;
+}

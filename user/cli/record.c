@@ -18,6 +18,7 @@ struct settings {
     const char *output;
     uint64_t duration_ns; /* 0 for no limit */
     uint64_t interval_ns;
+    bool replay;
     struct target_options target;
     struct probe_options probes;
     struct collection_options collection;
@@ -60,6 +61,8 @@ static const struct cli_option options[] = {
     {"interval", 0, "DURATION",
      "the time between each process's CPU, memory and disk counters (100ms); 0 for none",
      option_interval, offsetof(struct settings, interval_ns)},
+    {"replay", 0, NULL, "print the traced calls when the recording ends", option_flag,
+     offsetof(struct settings, replay)},
     {0},
 };
 
@@ -218,7 +221,9 @@ static struct error *record(struct launch *launch, struct settings *settings)
         launch_wait(launch);
     }
     recorder_free(TAKE(recorder));
-    if (!error)
+    if (!error && settings->replay)
+        recording_replay(recording);
+    else if (!error)
         recording_explain(recording);
     return error;
 }

@@ -1,5 +1,6 @@
 #include "cli/recording.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -14,6 +15,7 @@
 #include "model/model.h"
 #include "record/procfs.h"
 #include "report/explain.h"
+#include "report/replay.h"
 #include "trace/writer.h"
 
 /* An explanation holds the whole run in memory; up to here, that is less than recording took. */
@@ -233,21 +235,52 @@ static struct error *print_top_finding(const struct recording *recording, struct
     return NULL;
 }
 
-void recording_explain(const struct recording *recording)
+/* Leaves `out` alone if the trace went to a pipe or a device. */
+static struct error *read_back(const struct recording *recording, struct reading **out)
 {
     /* Through the descriptor: as root, we must not follow a name that the user could replace. */
     AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", recording->keeper ? recording->last_save.fd
                                                                            : recording->draft->fd);
-    AUTO(reading) reading = NULL;
     struct stat file;
 
     if (stat(path, &file) < 0 || !S_ISREG(file.st_mode))
-        return;
+        return NULL;
+    return reading_open(path, &(struct narrowing){0}, &(struct warnings){0}, out);
+}
 
-    AUTO(error) error = reading_open(path, &(struct narrowing){0}, &(struct warnings){0}, &reading);
+void recording_explain(const struct recording *recording)
+{
+    AUTO(reading) reading = NULL;
+    AUTO(error) error = read_back(recording, &reading);
 
-    if (!error)
+    if (reading)
         error = print_top_finding(recording, reading);
     if (error)
         say("warning: cannot explain the trace: %s", error->message);
+}
+
+static struct error *print_calls(const struct recording *recording)
+{
+    AUTO(reading) reading = NULL;
+    AUTO(calls) calls = NULL;
+    struct call_filter filter = {0};
+    struct terminal terminal = find_terminal();
+
+    TRY(read_back(recording, &reading));
+    if (!reading)
+        return error_new("the trace is not in a file; name one with -o");
+    TRY(calls_open(reading, &filter, &calls));
+    TRY(calls_require(calls));
+    return replay_print(calls, &terminal, false, stdout);
+}
+
+void recording_replay(const struct recording *recording)
+{
+    AUTO(error) error = print_calls(recording);
+
+    if (error)
+        say("warning: cannot replay: %s", error->message);
+    /* A reader that has seen enough does not make the recording a failure. */
+    if ((fflush(stdout) != 0 || ferror(stdout)) && errno == EPIPE)
+        clearerr(stdout);
 }

@@ -40,3 +40,6 @@ void recording_report(const struct recording *recording);
 
 /* After that: prints the account's headline and the top finding, if the file can be read back. */
 void recording_explain(const struct recording *recording);
+
+/* Or instead: prints the traced calls on standard output. */
+void recording_replay(const struct recording *recording);

@@ -118,7 +118,7 @@ static void write_cpus(struct json *json, const struct summary *summary)
 
 static void write_recording(struct json *json, const struct catalogue *catalogue)
 {
-    static const char *const facts[] = {"command", "target", "kernel"};
+    static const char *const facts[] = {"command", "target", "kernel", "saved_because"};
 
     for (size_t i = 0; i < ARRAY_LEN(facts); i++)
         json_string(json, facts[i], catalogue_fact(catalogue, facts[i]));

@@ -366,6 +366,8 @@ void summary_print(const struct summary *summary, const struct terminal *termina
     struct page page = {summary, terminal, all, out};
 
     summary_print_headline(summary, terminal, out);
+    if (catalogue_fact(catalogue, "saved_because"))
+        note(&page, "A flight recorder saved this: %s", catalogue_fact(catalogue, "saved_because"));
     for (size_t i = 0; i < catalogue->warnings.len; i++)
         note(&page, "The recorder warned: %s", catalogue->warnings.items[i]);
     print_phases(&page);
