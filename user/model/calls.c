@@ -5,7 +5,7 @@ enum {
     STORED_CALL_FLAGS = CALL_UNWOUND | CALL_UNSEEN | CALL_SUSPENDED | CALL_RESUMED
 };
 
-void calls_begin(struct model *model, const struct event *event)
+void call_stack_begin(struct model *model, const struct event *event)
 {
     struct life *life = target_of(model, event->call.thread);
 
@@ -35,7 +35,7 @@ static void close_innermost(struct model *model, struct life *life, uint32_t fla
     NOTIFY(model, call_closed, &life->thread, call, model->now);
 }
 
-void calls_end(struct model *model, const struct event *event)
+void call_stack_end(struct model *model, const struct event *event)
 {
     struct life *life = target_of(model, event->call.thread);
 
@@ -60,7 +60,7 @@ void calls_end(struct model *model, const struct event *event)
     close_innermost(model, life, flags);
 }
 
-void calls_value(struct model *model, const struct event *event)
+void call_stack_value(struct model *model, const struct event *event)
 {
     struct life *life = target_of(model, event->value.thread);
 
@@ -68,15 +68,15 @@ void calls_value(struct model *model, const struct event *event)
         NOTIFY(model, call_value, &life->thread, event);
 }
 
-void calls_close_all(struct model *model, struct life *life, uint32_t flags)
+void call_stack_close_all(struct model *model, struct life *life, uint32_t flags)
 {
     life->calls_refused = 0;
     while (life->calls.len)
         close_innermost(model, life, flags);
 }
 
-void calls_snapshot(const struct model *model, const struct life *life,
-                    const struct event_sink *sink)
+void call_stack_snapshot(const struct model *model, const struct life *life,
+                         const struct event_sink *sink)
 {
     vec_each (call, &life->calls)
         emit_event(sink, &(struct event){model->now, EVENT_CALL,

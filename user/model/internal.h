@@ -136,12 +136,12 @@ void helpers_snapshot(const struct model *model, const struct life *life,
                       const struct event_sink *sink);
 
 /* calls.c */
-void calls_begin(struct model *model, const struct event *event);
-void calls_end(struct model *model, const struct event *event);
-void calls_value(struct model *model, const struct event *event);
-void calls_close_all(struct model *model, struct life *life, uint32_t flags);
-void calls_snapshot(const struct model *model, const struct life *life,
-                    const struct event_sink *sink);
+void call_stack_begin(struct model *model, const struct event *event);
+void call_stack_end(struct model *model, const struct event *event);
+void call_stack_value(struct model *model, const struct event *event);
+void call_stack_close_all(struct model *model, struct life *life, uint32_t flags);
+void call_stack_snapshot(const struct model *model, const struct life *life,
+                         const struct event_sink *sink);
 
 /* affinity.c */
 void affinity_set(struct model *model, struct life *life, const struct event *event);

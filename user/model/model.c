@@ -145,7 +145,7 @@ static void begin_thread(struct model *model, const struct event *event)
 /* `phase_flags` is PHASE_UNWOUND or PHASE_CUT. */
 static void close_all(struct model *model, struct life *life, uint32_t phase_flags)
 {
-    calls_close_all(model, life, phase_flags & PHASE_CUT ? CALL_UNSEEN : CALL_UNWOUND);
+    call_stack_close_all(model, life, phase_flags & PHASE_CUT ? CALL_UNSEEN : CALL_UNWOUND);
     phases_close_all(model, life, phase_flags);
 }
 
@@ -252,7 +252,7 @@ static void apply_rare(struct model *model, const struct event *event)
         states_wait_stack(model, event);
         return;
     case EVENT_VALUE:
-        calls_value(model, event);
+        call_stack_value(model, event);
         return;
     case EVENT_HELPS:
         helpers_restore(model, event);
@@ -281,9 +281,9 @@ void model_feed(struct model *model, const struct event *event)
     else if (event->type == EVENT_WAKE)
         states_wake(model, event);
     else if (event->type == EVENT_CALL)
-        calls_begin(model, event);
+        call_stack_begin(model, event);
     else if (event->type == EVENT_RETURN)
-        calls_end(model, event);
+        call_stack_end(model, event);
     else if (event->type == EVENT_MIGRATE)
         states_migrate(model, event);
     else

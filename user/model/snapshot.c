@@ -32,7 +32,7 @@ static void snapshot_thread(const struct model *model, const struct life *life,
                                instance->queued},
                  });
     }
-    calls_snapshot(model, life, sink);
+    call_stack_snapshot(model, life, sink);
     if (life->affinity) {
         const struct interned *bitmap = intern_get(&model->bitmaps, life->affinity);
 

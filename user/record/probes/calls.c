@@ -24,7 +24,7 @@ static void push(const struct moment *now, const struct open_call *call, unsigne
     emit_phases(now, call, EVENT_PHASE_BEGIN, flags);
 }
 
-void calls_open(const struct moment *now, const struct open_call *call)
+void calls_push(const struct moment *now, const struct open_call *call)
 {
     push(now, call, 0);
 }

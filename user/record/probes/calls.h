@@ -46,7 +46,7 @@ struct moment {
     uint64_t time;
 };
 
-void calls_open(const struct moment *now, const struct open_call *call);
+void calls_push(const struct moment *now, const struct open_call *call);
 /* Ends the innermost call. `flags` are enum phase_flags. */
 void calls_close(const struct moment *now, unsigned flags);
 

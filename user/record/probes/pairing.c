@@ -248,7 +248,7 @@ static void enter(const struct hit *hit)
         map_remove(&thread->process->abandoned, slot);
     if (call.too_deep)
         report(hit->pairing, site->function, TROUBLE_TOO_DEEP);
-    calls_open(&hit->now, &call);
+    calls_push(&hit->now, &call);
 }
 
 /* A return with no entry is no call: we attached, or the process was forked, in the middle of it.
