@@ -56,7 +56,8 @@ struct flame *flame_new(const struct profile *profile, const struct profile *bas
 {
     struct flame *flame = xcalloc(1, sizeof(*flame));
 
-    *flame = (struct flame){*options, profile, baseline, call_tree_new()};
+    *flame =
+        (struct flame){*options, profile, baseline, call_tree_new(), .compared = baseline != NULL};
     if (options->sections && options->shows[ON_CPU] && options->shows[OFF_CPU]) {
         flame->sections[ON_CPU] = call_tree_label(flame->tree, 0, NODE_SECTION, "on CPU");
         flame->sections[OFF_CPU] = call_tree_label(flame->tree, 0, NODE_SECTION, "off CPU");

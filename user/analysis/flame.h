@@ -1,7 +1,8 @@
-/* Whole stacks as one tree, for a flame graph: of one profile, or of one against a baseline. */
+/* Whole stacks as one tree, for a flame graph: of samples or calls, alone or against a baseline. */
 #pragma once
 
 #include "analysis/call_tree.h"
+#include "analysis/calls.h"
 
 struct flame_options {
     bool shows[ACTIVITIES];
@@ -10,7 +11,7 @@ struct flame_options {
     bool sections;            /* with both activities, each goes under a heading of its own */
 };
 
-/* It borrows the profiles. */
+/* It borrows the profiles, or in their place the calls. */
 struct flame {
     struct flame_options options;
     const struct profile *profile;
@@ -18,10 +19,18 @@ struct flame {
     struct call_tree *tree;
     uint32_t sections[ACTIVITIES]; /* their nodes, or 0 */
     uint32_t vanished;             /* see flame_gather_vanished; or 0 */
+    const struct calls *calls[2];  /* and the baseline's; or NULL */
+    bool compared;                 /* with a baseline */
 };
 
 struct flame *flame_new(const struct profile *profile, const struct profile *baseline,
                         const struct flame_options *options);
+/*
+ * Of traced calls by their time, with their waits as leaves; a node's count is its own calls.
+ * `root` is not GROUP_PHASE, and `baseline` may be NULL.
+ */
+struct error *flame_of_calls(struct calls *calls, struct calls *baseline, enum grouping root,
+                             const string_vec *during, struct flame **out);
 void flame_free(struct flame *flame);
 DEFINE_AUTO(flame)
 

@@ -7,6 +7,7 @@
 
 #include "base/buffer.h"
 #include "base/caller.h"
+#include "cli/call_options.h"
 #include "cli/export_stacks.h"
 #include "cli/reading.h"
 #include "export/output.h"
@@ -16,21 +17,26 @@ struct settings {
     const char *format;
     const char *table;
     const char *output;
+    bool wakeups;
     struct stack_settings stacks;
+    struct call_filter filter;
 };
 
 static const struct cli_option options[] = {
     {"format", 'f', "FORMAT",
      "perfetto (for ui.perfetto.dev), chrome (trace event JSON), csv, sqlite, svg (a still "
-     "timeline), dot (who wakes whom, for Graphviz), flamegraph (an SVG) or folded (stacks for "
+     "timeline), dot or mermaid (who calls whom, or who wakes whom), flamegraph (an SVG) or folded "
+     "(stacks for "
      "other tools)",
      option_text, offsetof(struct settings, format)},
     {"output", 'o', "FILE",
      "where to write; - is standard output; a name that ends in .gz is gzipped", option_text,
      offsetof(struct settings, output)},
     {"table", 0, "TABLE",
-     "for csv: spans (the default), threads, phases, usage, watch, marks or counters", option_text,
-     offsetof(struct settings, table)},
+     "for csv: spans (the default), threads, phases, usage, watch, marks, counters or calls",
+     option_text, offsetof(struct settings, table)},
+    {"wakeups", 0, NULL, "for dot and mermaid: who wakes whom, even if calls were traced",
+     option_flag, offsetof(struct settings, wakeups)},
     {0},
 };
 
@@ -67,6 +73,30 @@ static struct error *choose_table(const struct export_format *format, const char
         buffer_printf(&names, "%s%s", i ? ", " : "", format->tables[i]);
     }
     return error_of(ERROR_USAGE, "there is no table '%s'; choose one of %s", name, names.items);
+}
+
+static bool shows_calls(const struct settings *settings, const struct export_format *format)
+{
+    if (format->tables)
+        return settings->table && strcmp(settings->table, "calls") == 0;
+    if (format->write_stacks)
+        return !needs_samples(&settings->stacks);
+    return format->is_diagram ? !settings->wakeups : format->call_left != NULL;
+}
+
+static struct error *check_call_settings(const struct settings *settings,
+                                         const struct export_format *format)
+{
+    if (settings->wakeups && !format->is_diagram)
+        return error_of(ERROR_USAGE, "--wakeups is for dot and mermaid; leave it out");
+    if (!call_filter_is_set(&settings->filter) || shows_calls(settings, format))
+        return NULL;
+    return error_of(ERROR_USAGE, "this export has no calls to filter; %s",
+                    format->tables ? "add --table calls"
+                    : format->write_stacks
+                        ? "leave out --on-cpu, --off-cpu, --no-inline and --by phase"
+                    : format->is_diagram ? "leave out --wakeups"
+                                         : "choose another format");
 }
 
 /* An export tells what its traces tell, so `mode` loses what this one's lacks. */
@@ -151,13 +181,20 @@ static struct error *write_export(const struct export_format *format, struct exp
     return NULL;
 }
 
+static void release_settings(struct settings *settings)
+{
+    narrowing_free(&settings->narrowing);
+    call_filter_free(&settings->filter);
+}
+
 static struct error *export_trace(int argc, char **argv)
 {
-    AUTO_NARROWED struct settings settings = {0};
+    __attribute__((cleanup(release_settings))) struct settings settings = {0};
     struct operands operands;
     const struct export_format *format = NULL;
     struct export_job job = {0};
     AUTO(reading) reading = NULL;
+    AUTO(calls) calls = NULL;
     AUTO(stack_export) stacks = NULL;
     AUTO(caller) caller = NULL;
     AUTO(draft) draft = NULL;
@@ -166,14 +203,17 @@ static struct error *export_trace(int argc, char **argv)
     TRY(choose_format(settings.format, &format));
     TRY(choose_table(format, settings.table, &job.table));
     TRY(check_stack_settings(&settings.stacks, format, &settings.narrowing));
+    TRY(check_call_settings(&settings, format));
     if (!settings.output)
         return error_of(ERROR_USAGE, "no output given; add -o FILE, or -o - for standard output");
     TRY(open_trace(&operands, &settings.narrowing, &reading));
+    TRY(calls_open(reading, &settings.filter, &calls));
+    job.reading = reading;
+    job.calls = calls->functions && shows_calls(&settings, format) ? calls : NULL;
     if (format->write_stacks) {
-        TRY(stack_export_new(&settings.stacks, format, &settings.narrowing, reading, &stacks));
+        TRY(stack_export_new(&settings.stacks, format, &settings.narrowing, &job, &stacks));
         job.flame = stacks->flame;
     }
-    job.reading = reading;
     if (strcmp(settings.output, "-") == 0)
         return write_export(format, &job, settings.output, STDOUT_FILENO);
     TRY(caller_find(&caller));
@@ -195,6 +235,7 @@ const struct command export_command = {
     .groups = (const struct option_group[]){{"Options", options, 0},
                                             {"For flamegraph and folded", stack_export_options,
                                              offsetof(struct settings, stacks)},
+                                            CALL_FILTER_GROUP(struct settings),
                                             NARROWING_GROUP(struct settings),
                                             {0}},
     .run = run,

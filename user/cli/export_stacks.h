@@ -19,17 +19,21 @@ struct error *check_stack_settings(const struct stack_settings *settings,
                                    const struct export_format *format,
                                    const struct narrowing *narrowing);
 
+/* Whether they ask for what only samples and waits can give. */
+bool needs_samples(const struct stack_settings *settings);
+
 struct stack_export {
     struct flame *flame;
     struct profile *profile;
     struct profile *baseline;
     struct reading *baseline_reading;
+    struct calls *baseline_calls;
 };
 
-/* It borrows `narrowing` and `reading`. */
+/* Of the job's calls if it has any. It borrows `narrowing`, and from the job. */
 struct error *stack_export_new(const struct stack_settings *settings,
                                const struct export_format *format,
-                               const struct narrowing *narrowing, struct reading *reading,
+                               const struct narrowing *narrowing, const struct export_job *job,
                                struct stack_export **out);
 void stack_export_free(struct stack_export *stacks);
 DEFINE_AUTO(stack_export)

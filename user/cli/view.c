@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/caller.h"
-#include "cli/reading.h"
+#include "cli/call_options.h"
 #include "export/output.h"
 #include "viewer/viewer.h"
 
@@ -12,6 +12,7 @@ struct settings {
     struct narrowing narrowing;
     const char *output;
     uint64_t max_spans;
+    struct call_filter filter;
 };
 
 static const struct cli_option options[] = {
@@ -87,11 +88,19 @@ static bool open_in_browser(const struct caller *caller, const char *path)
     return child > 0 && read(reader, &byte, 1) == 0;
 }
 
+static void release_settings(struct settings *settings)
+{
+    narrowing_free(&settings->narrowing);
+    call_filter_free(&settings->filter);
+}
+
 static struct error *write_view(int argc, char **argv)
 {
-    AUTO_NARROWED struct settings settings = {.max_spans = VIEW_MAX_SPANS};
+    __attribute__((cleanup(release_settings))) struct settings settings = {.max_spans =
+                                                                               VIEW_MAX_SPANS};
     struct operands operands;
     AUTO(reading) reading = NULL;
+    AUTO(calls) calls = NULL;
     AUTO(explanation) explanation = NULL;
     AUTO(view) view = NULL;
     AUTO(caller) caller = NULL;
@@ -100,9 +109,10 @@ static struct error *write_view(int argc, char **argv)
 
     TRY(command_parse(&view_command, argc, argv, &settings, &operands));
     TRY(open_trace(&operands, &settings.narrowing, &reading));
+    TRY(calls_open(reading, &settings.filter, &calls));
     TRY(caller_find(&caller));
     TRY(explain(reading, SHAPE_AUTO, &explanation));
-    TRY(view_new(explanation, settings.max_spans, &view));
+    TRY(view_new(explanation, calls, settings.max_spans, &view));
 
     AUTO_FREE char *beside = page_beside(trace_path(&operands));
     const char *path = settings.output ?: beside;
@@ -136,6 +146,7 @@ const struct command view_command = {
         "-o, it goes beside the trace and opens in a browser. TRACE defaults to\n"
         "trace.pscope.",
     .groups = (const struct option_group[]){{"Options", options, 0},
+                                            CALL_FILTER_GROUP(struct settings),
                                             NARROWING_GROUP(struct settings),
                                             {0}},
     .run = run,

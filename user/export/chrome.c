@@ -1,7 +1,7 @@
 /*
  * Chrome's trace event JSON. Slices on a track must nest strictly, so each thread has one track for
- * its states and another for its phases. The CPUs and the losses are the tracks of a made-up
- * process.
+ * its states, one for its phases and one for its calls. The CPUs and the losses are the tracks of a
+ * made-up process.
  */
 #include <inttypes.h>
 
@@ -294,9 +294,9 @@ static void end_thread(struct export_job *job, struct export_thread *subject, bo
     struct map_entry *process = map_put(&chrome->processes, thread->pid);
 
     if (tracks->states)
-        name_track(&chrome->json, thread->pid, tracks->states, thread->name, 2ULL * thread->id);
+        name_track(&chrome->json, thread->pid, tracks->states, thread->name, 3ULL * thread->id);
     if (tracks->phases)
-        name_track(&chrome->json, thread->pid, tracks->phases, phases, 2ULL * thread->id + 1);
+        name_track(&chrome->json, thread->pid, tracks->phases, phases, 3ULL * thread->id + 1);
     if (!process->pointer || thread->tid == thread->pid) {
         free(process->pointer);
         process->pointer = xstrdup(thread->name);
@@ -373,6 +373,47 @@ static void write_gap(struct export_job *job, uint64_t start, uint64_t end, uint
     end_event(&chrome->json);
 }
 
+/* A beginning and an end, unlike a whole slice, nest rightly where times tie. */
+static void enter_call(struct export_job *job, struct call_thread *thread, const struct call *call,
+                       const char *name)
+{
+    struct chrome *chrome = job->state;
+
+    if (!thread->tag)
+        thread->tag = chrome->next_spare_tid++;
+    json_object(&chrome->json, NULL);
+    json_string(&chrome->json, "cat", "call");
+    json_thousandths(&chrome->json, "ts", call->start);
+    begin_args(&chrome->json, "B", name, thread->thread->pid, (uint32_t)thread->tag);
+    end_event(&chrome->json);
+}
+
+static void leave_call(struct export_job *job, struct call_thread *thread,
+                       const struct export_call *words)
+{
+    struct json *json = &((struct chrome *)job->state)->json;
+
+    json_object(json, NULL);
+    json_string(json, "cat", "call");
+    json_thousandths(json, "ts", words->call->end);
+    begin_args(json, "E", words->name, thread->thread->pid, (uint32_t)thread->tag);
+    add_word(json, "arguments", words->arguments);
+    add_word(json, "result", words->result);
+    add_word(json, "ending", unusual_ending(words));
+    add_word(json, "partial", words->partial);
+    end_event(json);
+}
+
+static void name_calls(struct export_job *job, struct call_thread *subject)
+{
+    const struct thread *thread = subject->thread;
+    AUTO_FREE char *name = xasprintf("%s %u calls", thread->name, thread->tid);
+
+    if (subject->tag)
+        name_track(&((struct chrome *)job->state)->json, thread->pid, (uint32_t)subject->tag, name,
+                   3ULL * thread->id + 2);
+}
+
 static void end(struct export_job *job, const struct process_list *processes)
 {
     AUTO_FREE struct chrome *chrome = TAKE(job->state);
@@ -409,5 +450,8 @@ const struct export_format chrome_format = {
     .usage = write_usage,
     .moment = write_moment,
     .gap = write_gap,
+    .call_entered = enter_call,
+    .call_left = leave_call,
+    .calls_ended = name_calls,
     .end = end,
 };

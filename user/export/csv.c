@@ -13,11 +13,12 @@ enum table {
     TABLE_WATCH,
     TABLE_MARKS,
     TABLE_COUNTERS,
+    TABLE_CALLS,
     TABLES,
 };
 
-static const char *const table_names[TABLES + 1] = {"spans", "threads", "phases",  "usage",
-                                                    "watch", "marks",   "counters"};
+static const char *const table_names[TABLES + 1] = {"spans", "threads", "phases",   "usage",
+                                                    "watch", "marks",   "counters", "calls"};
 
 static const char *const headers[TABLES] = {
     [TABLE_SPANS] = ("thread,pid,tid,name,start_ns,end_ns,duration_ns,state,foreign,cpu,departure,"
@@ -32,6 +33,8 @@ static const char *const headers[TABLES] = {
                      "queued_ns,entry,ending"),
     [TABLE_MARKS] = "time_ns,thread,pid,tid,thread_name,text",
     [TABLE_COUNTERS] = "time_ns,thread,pid,tid,thread_name,name,value",
+    [TABLE_CALLS] = ("thread,pid,tid,name,start_ns,end_ns,duration_ns,function,depth,self_ns,"
+                     "off_cpu_ns,overhead_ns,arguments,result,entry,ending,partial"),
 };
 
 /* Each of these writes a comma, and then its field. */
@@ -228,6 +231,36 @@ static void write_moment(struct export_job *job, struct export_thread *subject,
     putc_unlocked('\n', out);
 }
 
+/* A negative number is no formula. */
+static void put_values(FILE *out, const char *text)
+{
+    if (text && *text == '-' && !text[1 + strspn(text + 1, "0123456789")])
+        put_word(out, text);
+    else
+        put_text(out, text);
+}
+
+static void write_call(struct export_job *job, struct call_thread *thread,
+                       const struct export_call *words)
+{
+    const struct call *call = words->call;
+    FILE *out = job->out;
+
+    begin_row(out, thread->thread, call->start, call->end);
+    put_number(out, call->total_ns);
+    put_text(out, words->name);
+    put_number(out, call->depth);
+    put_number(out, call->self_ns);
+    put_number(out, call->off_cpu_ns);
+    put_number_if(out, job->calls->cost_ns != 0, call->overhead_ns);
+    put_values(out, words->arguments);
+    put_values(out, words->result);
+    put_word(out, words->entry);
+    put_word(out, words->ending);
+    put_number(out, words->partial != NULL);
+    putc_unlocked('\n', out);
+}
+
 const struct export_format csv_format = {
     .name = "csv",
     .tables = table_names,
@@ -237,4 +270,5 @@ const struct export_format csv_format = {
     .thread_ended = write_thread,
     .usage = write_usage,
     .moment = write_moment,
+    .call_left = write_call,
 };

@@ -1,13 +1,6 @@
-/* Who wakes whom, for Graphviz. */
-#include "analysis/wake_graph.h"
+/* A diagram, for Graphviz. */
 #include "base/text.h"
-#include "export/export.h"
-
-/* About what one picture can show. */
-enum {
-    MAX_NODES = 12,
-    MAX_EDGES = 48,
-};
+#include "export/diagram.h"
 
 /* In a label, Graphviz reads both backslashes and HTML's entities. */
 static void write_text(const char *raw, FILE *out)
@@ -24,59 +17,44 @@ static void write_text(const char *raw, FILE *out)
     }
 }
 
-static void write_node(const struct wake_graph *graph, uint32_t number, FILE *out)
+static void end_with_label(char *const *lines, size_t count, FILE *out)
 {
-    static const char *const looks[PARTY_KINDS] = {
-        [PARTY_TARGET] = "style=\"rounded,filled\", fillcolor=\"#dcebfa\"",
-        [PARTY_OTHER] = "style=\"rounded,dashed\"",
-        [PARTY_SOURCE] = "shape=plaintext",
-    };
-    const struct wake_node *node = &graph->nodes.items[number];
-    AUTO_FREE char *label = wake_node_label(node);
-
-    fprintf(out, "    n%u [%s, label=\"", number, looks[node->kind]);
-    write_text(label, out);
+    fputs(", label=\"", out);
+    for (size_t i = 0; i < count && lines[i]; i++) {
+        fputs(i ? "\\n" : "", out);
+        write_text(lines[i], out);
+    }
     fputs("\"];\n", out);
 }
 
-static void write_edge(const struct wake_edge *edge, uint64_t most, FILE *out)
+static struct error *write_dot(struct export_job *job)
 {
-    uint64_t count = edge->latency.count;
+    static const char *const looks[BOX_LOOKS] = {
+        [BOX_FILLED] = "style=\"rounded,filled\", fillcolor=\"#dcebfa\"",
+        [BOX_DASHED] = "style=\"rounded,dashed\"",
+        [BOX_BARE] = "shape=plaintext",
+    };
+    AUTO(diagram) diagram = NULL;
+    FILE *out = job->out;
 
-    fprintf(out, "    n%u -> n%u [penwidth=%u, label=\"%s\\n%s\"];\n", edge->waker, edge->woken,
-            (unsigned)(1 + 3 * count / most), format_count(count).text,
-            format_duration(edge->latency.total_ns / count).text);
-}
-
-static struct error *write_graph(struct export_job *job)
-{
-    AUTO(scheduling) scheduling = NULL;
-
-    TRY(scheduling_read(job->reading, &scheduling));
-
-    AUTO(wake_graph) graph = wake_graph_new(scheduling, MAX_NODES);
-    AUTO_FREE bool *drawn = xcalloc(graph->nodes.len + 1, sizeof(*drawn));
-    size_t shown = min_u64(graph->edges.len, MAX_EDGES);
-
-    fputs("digraph wakeups {\n"
-          "    graph [rankdir=LR, labelloc=t, fontname=\"sans-serif\", label=\"Who wakes whom: "
-          "how often, and the mean wait for a CPU\\nDashed threads are outside the target",
-          job->out);
-    if (shown < graph->edges.len)
-        fprintf(job->out, "; %zu rarer arrows are left out", graph->edges.len - shown);
-    fputs("\"];\n"
-          "    node [shape=box, fontname=\"sans-serif\"];\n"
+    TRY(diagram_new(job, &diagram));
+    fprintf(out, "digraph %s {\n    graph [rankdir=LR, labelloc=t, fontname=\"sans-serif\"",
+            diagram->name);
+    end_with_label(diagram->caption.items, diagram->caption.len, out);
+    fputs("    node [shape=box, fontname=\"sans-serif\"];\n"
           "    edge [color=\"#667788\", fontname=\"sans-serif\", fontsize=10];\n",
-          job->out);
-    for (size_t i = 0; i < shown; i++)
-        drawn[graph->edges.items[i].waker] = drawn[graph->edges.items[i].woken] = true;
-    for (uint32_t i = 0; i < graph->nodes.len; i++)
-        if (drawn[i])
-            write_node(graph, i, job->out);
-    for (size_t i = 0; i < shown; i++)
-        write_edge(&graph->edges.items[i], graph->edges.items[0].latency.count, job->out);
-    fputs("}\n", job->out);
+          out);
+    vec_each (box, &diagram->boxes) {
+        fprintf(out, "    n%td [%s", box - diagram->boxes.items, looks[box->look]);
+        end_with_label(box->lines, ARRAY_LEN(box->lines), out);
+    }
+    vec_each (arrow, &diagram->arrows) {
+        fprintf(out, "    n%u -> n%u [penwidth=%u", arrow->from, arrow->to,
+                arrow_width(diagram, arrow));
+        end_with_label(arrow->lines, ARRAY_LEN(arrow->lines), out);
+    }
+    fputs("}\n", out);
     return NULL;
 }
 
-const struct export_format dot_format = {.name = "dot", .write = write_graph};
+const struct export_format dot_format = {.name = "dot", .write = write_dot, .is_diagram = true};

@@ -7,9 +7,8 @@
 #include "export/busy.h"
 
 const struct export_format *const export_formats[] = {
-    &chrome_format,     &csv_format, &perfetto_format,
-    &sqlite_format,     &svg_format, &folded_format,
-    &flamegraph_format, &dot_format, NULL};
+    &chrome_format, &csv_format,        &perfetto_format, &sqlite_format,  &svg_format,
+    &folded_format, &flamegraph_format, &dot_format,      &mermaid_format, NULL};
 
 struct walk {
     const struct export_format *format;
@@ -254,8 +253,12 @@ struct error *export_run(const struct export_format *format, struct export_job *
         .gap = export_gap,
         .event = export_event,
     };
-    struct error *error = reading_walk(job->reading, &observer);
+    /* A table of calls has nothing else. */
+    struct error *error =
+        format->tables && job->calls ? NULL : reading_walk(job->reading, &observer);
 
+    if (!error && job->calls)
+        error = export_calls(format, job);
     if (format->end)
         format->end(job, &walk.processes);
     process_list_free(TAKE(job->processes));

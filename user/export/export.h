@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "analysis/calls.h"
 #include "analysis/flame.h"
 #include "analysis/processes.h"
 #include "analysis/reading.h"
@@ -46,12 +47,30 @@ struct export_phase {
     const char *ending; /* as from phase_ending */
 };
 
+/* A traced call that has ended, in words. What doesn't apply is NULL. */
+struct export_call {
+    const struct call *call;
+    const char *name;
+    const char *arguments;
+    const char *result;
+    const char *entry; /* these two are as for a phase */
+    const char *ending;
+    const char *partial; /* why other calls of its function are missing */
+};
+
+/* NULL for a call that returned, as nearly all of millions do. */
+static inline const char *unusual_ending(const struct export_call *words)
+{
+    return strcmp(words->ending, "returned") == 0 ? NULL : words->ending;
+}
+
 struct export_job {
     struct reading *reading;
     FILE *out;
     size_t table;                   /* an index in the format's `tables` */
     void *state;                    /* the format's own */
     struct flame *flame;            /* for a format of stacks */
+    struct calls *calls;            /* the traced calls to export, or NULL */
     struct process_list *processes; /* those met so far in the walk */
     double busy_cpus;               /* during `usage`: the process's mean since its last sample */
     struct error *error;            /* `end` may set it */
@@ -87,11 +106,18 @@ struct export_format {
     void (*moment)(struct export_job *job, struct export_thread *thread, const struct event *event,
                    const char *text);
     void (*gap)(struct export_job *job, uint64_t start, uint64_t end, uint64_t lost);
+    /* These three come after all of the above. Each thread's calls nest, and come in order. */
+    void (*call_entered)(struct export_job *job, struct call_thread *thread,
+                         const struct call *call, const char *name);
+    void (*call_left)(struct export_job *job, struct call_thread *thread,
+                      const struct export_call *words);
+    void (*calls_ended)(struct export_job *job, struct call_thread *thread);
     /* Also after a failure. */
     void (*end)(struct export_job *job, const struct process_list *processes);
 
     /* A format that walks the trace in its own way has only this. */
     struct error *(*write)(struct export_job *job);
+    bool is_diagram; /* of the calls if the job has any, or else of the wake-ups */
 
     /* A format of stacks has this in place of all the others, and no walk. */
     void (*write_stacks)(struct flame *flame, FILE *out);
@@ -103,6 +129,7 @@ extern const struct export_format csv_format;
 extern const struct export_format dot_format;
 extern const struct export_format folded_format;
 extern const struct export_format flamegraph_format;
+extern const struct export_format mermaid_format;
 extern const struct export_format perfetto_format;
 extern const struct export_format sqlite_format;
 extern const struct export_format svg_format;
@@ -112,6 +139,9 @@ extern const struct export_format *const export_formats[];
 
 /* A failed write shows in ferror(job->out). */
 struct error *export_run(const struct export_format *format, struct export_job *job);
+
+/* The part of that which tells the format of the job's calls. */
+struct error *export_calls(const struct export_format *format, struct export_job *job);
 
 /* What a process used between its last two samples. Bytes are for each second. */
 struct usage_rates {

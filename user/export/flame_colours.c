@@ -75,14 +75,15 @@ static uint32_t change_colour(const struct flame *flame, const struct call_node 
 
 uint32_t flame_colour(const struct flame *flame, const struct call_node *node, uint32_t section)
 {
-    if (flame->baseline)
+    if (flame->compared)
         return change_colour(flame, node, section);
     if (node->kind != NODE_FUNCTION)
         return node->kind == NODE_WAIT ? wait_colour : node->kind == NODE_SECTION ? HEADING : GROUP;
     if (node->owner == OWNER_NOBODY)
         return MISSING;
 
-    const struct palette *palette = &palettes[activity_of(flame, section)];
+    const struct palette *palette =
+        &palettes[flame->calls[0] ? ON_CPU : activity_of(flame, section)];
     const char *name = call_tree_text(flame->tree, node->name);
     const uint32_t *ends = node->owner == OWNER_PROGRAM  ? palette->program
                            : node->owner == OWNER_KERNEL ? palette->kernel
@@ -96,12 +97,17 @@ flame_legend flame_keys(const struct flame *flame)
     flame_legend keys = {0};
     bool kernel = false;
 
-    if (flame->baseline) {
+    if (flame->compared) {
         vec_push(&keys, {MORE, "more time"});
         vec_push(&keys, {LESS, "less time"});
         vec_push(&keys, {UNCHANGED, "no clear change"});
         if (flame->vanished)
             vec_push(&keys, {VANISHED, "only in the baseline"});
+        return keys;
+    }
+    if (flame->calls[0]) {
+        vec_push(&keys, {palettes[ON_CPU].program[0], "a traced function"});
+        vec_push(&keys, {wait_colour, "off the CPU"});
         return keys;
     }
     vec_each (node, &flame->tree->nodes)

@@ -68,10 +68,36 @@ static void lay_out(struct picture *picture)
     }
 }
 
-static const char *subject(const struct profile *profile)
+static const char *subject(const struct catalogue *catalogue)
 {
-    return catalogue_fact(profile->catalogue, "command")
-               ?: catalogue_fact(profile->catalogue, "target") ?: "a trace";
+    return catalogue_fact(catalogue, "command") ?: catalogue_fact(catalogue, "target") ?: "a trace";
+}
+
+static void note_subject(string_vec *notes, bool is_baseline, uint64_t wall_ns,
+                         const struct catalogue *catalogue)
+{
+    vec_push(notes, xasprintf("%s%s of %.120s", is_baseline ? "Baseline: " : "",
+                              format_duration(wall_ns).text, subject(catalogue)));
+}
+
+static void note_loss(string_vec *notes, uint64_t lost_events)
+{
+    if (lost_events)
+        vec_push(notes, xasprintf("%s events were lost, so some time may be missing.",
+                                  format_count(lost_events).text));
+}
+
+static void describe_calls(string_vec *notes, const struct calls *calls, bool is_baseline)
+{
+    const struct reading *reading = calls->reading;
+
+    note_subject(notes, is_baseline, scope_length(&reading->scope), &reading->catalogue);
+    if (calls->cost_ns)
+        vec_push(notes, xasprintf("The times include the probes: about %s for each call.",
+                                  format_duration(calls->cost_ns).text));
+    if (reading->catalogue.partial.len)
+        vec_push(notes, xstrdup("Some calls of the functions marked [partial] were not recorded."));
+    note_loss(notes, reading_lost_events(reading));
 }
 
 static string_vec describe(const struct picture *picture)
@@ -81,16 +107,14 @@ static string_vec describe(const struct picture *picture)
     string_vec notes = {0};
 
     for (size_t i = 0; i < ARRAY_LEN(profiles) && profiles[i]; i++) {
-        vec_push(&notes,
-                 xasprintf("%s%s of %.120s", i ? "Baseline: " : "",
-                           format_duration(profiles[i]->wall_ns).text, subject(profiles[i])));
+        note_subject(&notes, i > 0, profiles[i]->wall_ns, profiles[i]->catalogue);
         for (int activity = 0; activity < ACTIVITIES; activity++)
             if (flame->options.shows[activity])
                 vec_push(&notes, coverage_text(profiles[i], activity));
-        if (profiles[i]->lost_events)
-            vec_push(&notes, xasprintf("%s events were lost, so some time may be missing.",
-                                       format_count(profiles[i]->lost_events).text));
+        note_loss(&notes, profiles[i]->lost_events);
     }
+    for (size_t i = 0; i < ARRAY_LEN(flame->calls) && flame->calls[i]; i++)
+        describe_calls(&notes, flame->calls[i], i > 0);
     if (picture->narrowest_ns > 1)
         vec_push(&notes, xasprintf("Calls under %s are left out, also from searches.",
                                    format_duration(picture->narrowest_ns).text));
@@ -101,11 +125,12 @@ static void write_title(const struct flame *flame, FILE *out)
 {
     const bool *shows = flame->options.shows;
 
-    fprintf(out, "%s time%s",
-            !shows[OFF_CPU] ? "On-CPU"
-            : shows[ON_CPU] ? "On- and off-CPU"
-                            : "Off-CPU",
-            flame->baseline ? ", against a baseline" : "");
+    fprintf(out, "%s%s",
+            flame->calls[0]   ? "Time in traced calls"
+            : !shows[OFF_CPU] ? "On-CPU time"
+            : shows[ON_CPU]   ? "On- and off-CPU time"
+                              : "Off-CPU time",
+            flame->compared ? ", against a baseline" : "");
     for (size_t i = 0; flame->options.during && i < flame->options.during->len; i++) {
         fputs(i ? ", " : " during ", out);
         xml_text(flame->options.during->items[i], out);
@@ -179,7 +204,7 @@ static void write_row(struct json *json, const struct flame *flame, const struct
         node->kind,
         (node->flags & FRAME_INLINED) != 0,
         node->baseline.ns,
-        flame->baseline && flame_change_is_noise(flame, node, box->section),
+        flame->compared && flame_change_is_noise(flame, node, box->section),
     };
 
     json_array(json, NULL);
@@ -202,7 +227,7 @@ static void write_data(const struct picture *picture, unsigned top)
     json_uint(&json, "row", ROW);
     json_uint(&json, "margin", MARGIN);
     json_uint(&json, "width", picture->width_ns);
-    json_bool(&json, "compared", flame->baseline);
+    json_bool(&json, "compared", flame->compared);
     json_bool(&json, "onCpu", flame->options.shows[ON_CPU]);
     json_bool(&json, "offCpu", flame->options.shows[OFF_CPU]);
     json_array(&json, "kinds");

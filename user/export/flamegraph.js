@@ -207,8 +207,11 @@ function describeChange(box) {
 /** @param {Box} box @returns {string[]} */
 function describe(box) {
   const vanished = box.section === "vanished";
-  const mixed = data.onCpu && data.offCpu && (!box.section || vanished);
-  const unit = !data.onCpu || box.section === "off CPU" ? "wait" : "sample";
+  const traced = !data.onCpu && !data.offCpu;
+  const mixed = traced ? vanished || !box.count
+    : data.onCpu && data.offCpu && (!box.section || vanished);
+  const sampled = data.onCpu && box.section !== "off CPU";
+  const unit = traced && box.kind === "function" ? "call" : sampled ? "sample" : "wait";
   const amounts = [
     duration(box.total),
     vanished ? "" : `${share(box.total, all.total)} of all`,

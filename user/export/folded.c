@@ -17,8 +17,10 @@ static char *folded_name(const char *name)
 /* Samples if there is nothing else, or else microseconds. Two traces may differ in frequency. */
 static uint64_t folded_value(const struct flame *flame, struct weight weight)
 {
-    if (!flame->options.shows[OFF_CPU] && !flame->baseline)
+    if (flame->options.shows[ON_CPU] && !flame->options.shows[OFF_CPU] && !flame->compared)
         return weight.count;
+    if (flame->calls[0] && weight.ns && weight.ns < NS_PER_US)
+        return 1; /* so that no path goes missing */
     return (weight.ns + NS_PER_US / 2) / NS_PER_US;
 }
 
@@ -42,7 +44,7 @@ static void folded_write(struct flame *flame, FILE *out)
             fputs(*vec_at(&names, tree->nodes.items[*step].name - 1), out);
             fputc(*step == *index ? ' ' : ';', out);
         }
-        if (flame->baseline) {
+        if (flame->compared) {
             put_decimal(out, before);
             fputc(' ', out);
         }

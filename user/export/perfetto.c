@@ -242,5 +242,7 @@ const struct export_format perfetto_format = {
     .usage = tracks_add_usage,
     .moment = tracks_add_moment,
     .gap = tracks_add_gap,
+    .call_entered = tracks_enter_call,
+    .call_left = tracks_leave_call,
     .end = end,
 };

@@ -92,6 +92,10 @@ void tracks_open_phase(struct export_job *job, struct export_thread *subject,
                        const struct phase_instance *phase);
 void tracks_close_phase(struct export_job *job, struct export_thread *subject,
                         const struct phase_instance *phase);
+void tracks_enter_call(struct export_job *job, struct call_thread *thread, const struct call *call,
+                       const char *name);
+void tracks_leave_call(struct export_job *job, struct call_thread *thread,
+                       const struct export_call *words);
 void tracks_add_usage(struct export_job *job, const struct process *process,
                       const struct event *event);
 void tracks_add_moment(struct export_job *job, struct export_thread *subject,

@@ -1,4 +1,4 @@
-/* Phases, waits, marks, counters and losses, as Perfetto's track events. */
+/* Phases, calls, waits, marks, counters and losses, as Perfetto's track events. */
 #include "export/perfetto.h"
 
 enum {
@@ -215,6 +215,38 @@ void tracks_close_phase(struct export_job *job, struct export_thread *subject,
     hide_phases(job->state, actor, phase->depth,
                 actor->shown_to < phase->end ? "later" : phase_ending(job->reading, phase));
     vec_remove(&actor->phases, phase->depth);
+}
+
+/* The thread's tag is its track of calls. */
+void tracks_enter_call(struct export_job *job, struct call_thread *thread, const struct call *call,
+                       const char *name)
+{
+    struct perfetto *perfetto = job->state;
+
+    if (!thread->tag) {
+        /* A known actor has its last name by now, which actor_of would undo. */
+        struct actor *actor =
+            map_get(&perfetto->actors, thread->thread->id) ?: actor_of(perfetto, thread->thread);
+
+        named_track(perfetto, &thread->tag, thread_track(perfetto, actor), "calls", false);
+    }
+
+    struct item item = begin_event(perfetto, thread->tag, SLICE_BEGIN, call->start);
+
+    add_name(item, "call", name);
+    finish(item);
+}
+
+void tracks_leave_call(struct export_job *job, struct call_thread *thread,
+                       const struct export_call *words)
+{
+    struct item item = begin_event(job->state, thread->tag, SLICE_END, words->call->end);
+
+    add_word(item, "arguments", words->arguments);
+    add_word(item, "result", words->result);
+    add_word(item, "ending", unusual_ending(words));
+    add_word(item, "partial", words->partial);
+    finish(item);
 }
 
 /* `is_ours` keeps a program's counter apart from one of ours that has the same name. */

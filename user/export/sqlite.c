@@ -23,6 +23,10 @@ static const char schema[] =
     "CREATE TABLE phases (thread INTEGER REFERENCES threads, name TEXT, kind TEXT,"
     " start_ns INTEGER, end_ns INTEGER, duration_ns INTEGER AS (end_ns - start_ns),"
     " depth INTEGER, task INTEGER, queued_ns INTEGER, entry TEXT, ending TEXT);"
+    "CREATE TABLE calls (id INTEGER PRIMARY KEY, parent INTEGER REFERENCES calls,"
+    " thread INTEGER REFERENCES threads, function TEXT, start_ns INTEGER, end_ns INTEGER,"
+    " duration_ns INTEGER, self_ns INTEGER, off_cpu_ns INTEGER, overhead_ns INTEGER,"
+    " depth INTEGER, arguments TEXT, result TEXT, entry TEXT, ending TEXT, partial INTEGER);"
     "CREATE TABLE samples (time_ns INTEGER, thread INTEGER REFERENCES threads, period_ns INTEGER,"
     " stack INTEGER, phase TEXT, role TEXT);"
     "CREATE TABLE frames (id INTEGER PRIMARY KEY, function TEXT, source TEXT, line INTEGER,"
@@ -42,6 +46,8 @@ static const char indexes[] = "CREATE INDEX spans_by_thread ON spans (thread, st
                               "CREATE INDEX spans_by_time ON spans (start_ns);"
                               "CREATE INDEX phases_by_name ON phases (name, start_ns);"
                               "CREATE INDEX phases_by_thread ON phases (thread, start_ns);"
+                              "CREATE INDEX calls_by_function ON calls (function);"
+                              "CREATE INDEX calls_by_parent ON calls (parent);"
                               "CREATE INDEX samples_by_thread ON samples (thread, time_ns);"
                               "CREATE INDEX samples_by_stack ON samples (stack);"
                               "CREATE INDEX stacks_by_frame ON stacks (frame);"
@@ -50,6 +56,7 @@ static const char indexes[] = "CREATE INDEX spans_by_thread ON spans (thread, st
 struct tables {
     struct database *database;
     uint64_t spans;
+    uint32_t calls;
     struct map stacks;    /* those that have rows */
     struct map processes; /* those that need one */
     struct intern_table frames;
@@ -246,6 +253,28 @@ static void add_gap(struct export_job *job, uint64_t start, uint64_t end, uint64
             NUMBER(start), NUMBER(end), NUMBER_IF(lost, lost));
 }
 
+static void number_call(struct export_job *job, struct call_thread *thread, const struct call *call,
+                        const char *name)
+{
+    (void)name;
+    thread->stack.items[call->depth].tag = ++((struct tables *)job->state)->calls;
+}
+
+static void add_call(struct export_job *job, struct call_thread *thread,
+                     const struct export_call *words)
+{
+    const struct call *call = words->call;
+    uint32_t parent = call->depth ? call[-1].tag : 0;
+
+    RUN_SQL(((struct tables *)job->state)->database,
+            "INSERT INTO calls VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", NUMBER(call->tag),
+            NUMBER_IF(parent, parent), NUMBER(thread->thread->id), TEXT(words->name),
+            NUMBER(call->start), NUMBER(call->end), NUMBER(call->total_ns), NUMBER(call->self_ns),
+            NUMBER(call->off_cpu_ns), NUMBER_IF(job->calls->cost_ns, call->overhead_ns),
+            NUMBER(call->depth), TEXT(words->arguments), TEXT(words->result), WORD(words->entry),
+            WORD(words->ending), NUMBER(words->partial != NULL));
+}
+
 static void end(struct export_job *job, const struct process_list *processes)
 {
     AUTO_FREE struct tables *tables = TAKE(job->state);
@@ -276,5 +305,7 @@ const struct export_format sqlite_format = {
     .usage = add_usage,
     .moment = add_moment,
     .gap = add_gap,
+    .call_entered = number_call,
+    .call_left = add_call,
     .end = end,
 };

@@ -173,7 +173,7 @@ static int compare_changes(const void *left, const void *right)
     return COMPARE(((const struct change *)left)->time, ((const struct change *)right)->time);
 }
 
-struct error *extras_load(const struct run *run, struct extras **out)
+struct error *extras_load(const struct run *run, struct calls *calls, struct extras **out)
 {
     AUTO(extras) extras = xcalloc(1, sizeof(*extras));
 
@@ -183,6 +183,8 @@ struct error *extras_load(const struct run *run, struct extras **out)
             map_put(&extras->tracks, track->thread.id)->number = track_number(run, track);
     vec_at(&extras->departures, run->tracks.len);
     vec_at(&extras->track_processes, run->tracks.len);
+    /* First, since the page reads the model of the last walk, and needs a whole one. */
+    TRY(call_slices_load(calls, &extras->calls));
     TRY(reading_walk_whole(run->reading, &(struct model_observer){.context = extras,
                                                                   .thread_ended = on_end,
                                                                   .span = on_span,
@@ -213,6 +215,7 @@ void extras_free(struct extras *extras)
     intern_free(&extras->counter_names);
     map_free(&extras->counters);
     vec_free(&extras->notes);
+    call_slices_free(extras->calls);
     free(extras);
 }
 

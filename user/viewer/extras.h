@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/processes.h"
+#include "viewer/call_slices.h"
 #include "viewer/pack.h"
 
 enum {
@@ -50,9 +51,10 @@ struct extras {
     struct map counters;    /* by map_pair(PID, name): an index in `gauges` */
     VEC(struct note) notes; /* marks, execs, renames and exits */
     uint64_t notes_left_out;
+    struct call_slices *calls;
 };
 
-struct error *extras_load(const struct run *run, struct extras **out);
+struct error *extras_load(const struct run *run, struct calls *calls, struct extras **out);
 void extras_free(struct extras *extras);
 DEFINE_AUTO(extras)
 

@@ -155,6 +155,10 @@ static char *notice_of(const struct pack *pack, const struct extras *extras, uin
                       format_duration(pack->grain).text);
     if (stride > 1)
         buffer_printf(&words, "it has one sample in %s; ", format_count(stride).text);
+    if (extras->calls->left_out)
+        buffer_printf(&words, "it lacks the %s calls under %s; ",
+                      format_count(extras->calls->left_out).text,
+                      format_duration(extras->calls->shortest_ns).text);
     if (extras->notes_left_out)
         buffer_printf(&words, "it lacks the last %s marks, execs and exits; ",
                       format_count(extras->notes_left_out).text);
@@ -213,13 +217,14 @@ static struct error *try_detail(struct view *view, struct explanation *explanati
     return fill_view(view, &pack, extras);
 }
 
-struct error *view_new(struct explanation *explanation, uint64_t max_spans, struct view **out)
+struct error *view_new(struct explanation *explanation, struct calls *calls, uint64_t max_spans,
+                       struct view **out)
 {
     AUTO(view) view = xcalloc(1, sizeof(*view));
     AUTO(extras) extras = NULL;
     uint64_t spans = max_spans;
 
-    TRY(extras_load(explanation->run, &extras));
+    TRY(extras_load(explanation->run, calls, &extras));
     TRY(try_detail(view, explanation, extras, &spans));
     if (view->payload.len > MAX_PAYLOAD && max_spans <= VIEW_MAX_SPANS) {
         spans = spans * MAX_PAYLOAD / view->payload.len;

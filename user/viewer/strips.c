@@ -19,12 +19,15 @@ struct kind {
     uint32_t waker_text;
     struct packed_stack stack;
     struct packed_stack waker_stack;
+    uint32_t call; /* these three are texts: a traced function, and the values of its call */
+    uint32_t arguments;
+    uint32_t result;
 };
 
 static const char *const kind_names[] = {
-    "thread",    "state", "cpu",    "context",    "helps",      "phase",
-    "cause",     "what",  "detail", "departure",  "flags",      "waker",
-    "wakerText", "stack", "blame",  "wakerStack", "wakerBlame", NULL};
+    "thread", "state",      "cpu",        "context", "helps",     "phase",     "cause",
+    "what",   "detail",     "departure",  "flags",   "waker",     "wakerText", "stack",
+    "blame",  "wakerStack", "wakerBlame", "call",    "arguments", "result",    NULL};
 
 _Static_assert(sizeof(struct kind) == (ARRAY_LEN(kind_names) - 1) * sizeof(uint32_t),
                "each field has a name");
@@ -180,6 +183,14 @@ static void add_slice(struct weaver *weaver, uint64_t start, uint64_t end, uint3
     strip_add(weaver->pack, vec_at(lanes, depth), start, end, kind_number(weaver, kind));
 }
 
+static uint32_t ending_text(struct pack *pack, bool unseen, bool unwound, bool suspended)
+{
+    return pack_text(pack, unseen      ? "its end was not seen"
+                           : unwound   ? "left without returning"
+                           : suspended ? "suspended, to resume later"
+                                       : NULL);
+}
+
 static void add_stay(struct weaver *weaver, const struct stay *stay)
 {
     const struct phase_instance *instance = &stay->instance;
@@ -196,11 +207,50 @@ static void add_stay(struct weaver *weaver, const struct stay *stay)
     kind.what = pack_text(pack, flags & PHASE_TASK      ? "task"
                                 : flags & PHASE_WATCHED ? "watched code"
                                                         : "phase");
-    kind.detail = pack_text(pack, flags & PHASE_CUT         ? "its end was not seen"
-                                  : flags & PHASE_UNWOUND   ? "left without returning"
-                                  : flags & PHASE_SUSPENDED ? "suspended, to resume later"
-                                                            : NULL);
+    kind.detail =
+        ending_text(pack, flags & PHASE_CUT, flags & PHASE_UNWOUND, flags & PHASE_SUSPENDED);
     add_slice(weaver, instance->start, instance->end, instance->depth, kind);
+}
+
+static uint32_t call_type(struct pack *pack, const struct callee *callee)
+{
+    AUTO_FREE char *partial =
+        callee->partial ? xasprintf("call; its count is partial: %s", callee->partial) : NULL;
+
+    return pack_text(pack, partial ?: "call");
+}
+
+/* Each thread's go beneath the lanes of its phases. */
+static void add_calls(struct weaver *weaver)
+{
+    const struct call_slices *slices = weaver->extras->calls;
+    struct pack *pack = weaver->pack;
+    AUTO_VEC u32_vec first_lanes = {0};
+
+    vec_each (lanes, &weaver->lanes)
+        vec_push(&first_lanes, (uint32_t)lanes->len);
+    vec_each (slice, &slices->all) {
+        const struct callee *callee = callee_of(slices->calls, slice->callee);
+        const struct map_entry *track = map_find(&weaver->extras->tracks, slice->thread);
+        uint32_t flags = slice->flags;
+
+        if (!track || !shows(pack, slice->start, slice->end))
+            continue;
+
+        struct kind kind = {
+            .thread = (uint32_t)track->number,
+            .state = STATE_RUNNING,
+            .what = call_type(pack, callee),
+            .detail = ending_text(pack, flags & CALL_UNSEEN, flags & CALL_UNWOUND,
+                                  flags & CALL_SUSPENDED),
+            .call = pack_text(pack, *callee->name ? callee->name : "(unnamed)"),
+            .arguments = pack_text(pack, slice->arguments),
+            .result = pack_text(pack, slice->result),
+        };
+
+        add_slice(weaver, slice->start, slice->end,
+                  *vec_at(&first_lanes, kind.thread) + slice->depth, kind);
+    }
 }
 
 static void pack_thread(struct weaver *weaver, const struct track *track)
@@ -295,6 +345,7 @@ void pack_strips(struct pack *pack, const struct extras *extras)
     pack_account(&weaver);
     vec_each (stay, &pack->run->stays)
         add_stay(&weaver, stay);
+    add_calls(&weaver);
     json_array(&pack->json, "threads");
     vec_each (track, &pack->run->tracks)
         pack_thread(&weaver, track);

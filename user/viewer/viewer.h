@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "analysis/calls.h"
 #include "analysis/explain/explanation.h"
 #include "base/buffer.h"
 
@@ -16,7 +17,8 @@ struct view {
 };
 
 /* Past `max_spans` of threads' states and phases, time is kept in coarser steps. */
-struct error *view_new(struct explanation *explanation, uint64_t max_spans, struct view **out);
+struct error *view_new(struct explanation *explanation, struct calls *calls, uint64_t max_spans,
+                       struct view **out);
 void view_free(struct view *view);
 DEFINE_AUTO(view)
 

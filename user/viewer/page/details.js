@@ -5,7 +5,9 @@ import { duration, instant } from "./format.js";
 import { chosenPiece, rowIndex } from "./rows.js";
 import { state } from "./state.js";
 import { BLOCKED, RUNNING, callFrames, kinds, samples, texts, threads } from "./trace.js";
-import { DEPARTURES, nestWords, pieceWords, threadName, waitWords, wakerWords } from "./words.js";
+import {
+  DEPARTURES, nestWords, pieceWords, sliceName, threadName, waitWords, wakerWords,
+} from "./words.js";
 
 /** @param {string} title @param {number} frame */
 function stackSection(title, frame) {
@@ -49,8 +51,10 @@ export function pieceFacts(piece) {
   const lasted = [["Lasted", duration(end - start)]];
   if (row.phase) return lasted;
   return [...lasted,
-    ["Kind", kinds.phase[kind] ? texts[kinds.what[kind]] : ""],
-    ["End", kinds.phase[kind] ? texts[kinds.detail[kind]] : ""],
+    ["Kind", sliceName(kind) && texts[kinds.what[kind]]],
+    ["Arguments", texts[kinds.arguments[kind]]],
+    ["Returned", texts[kinds.result[kind]]],
+    ["End", sliceName(kind) && texts[kinds.detail[kind]]],
     [kinds.helps[kind] ? "Helps" : "In", nestWords(kind)],
     ["Waits in", texts[kinds.blame[kind]]],
     ["Woken by", wakerWords(kind)],
@@ -60,7 +64,7 @@ export function pieceFacts(piece) {
 
 export function detailsPanel() {
   const piece = chosenPiece();
-  if (!piece) return [hint("Click a run, a wait or a phase, or choose one with the arrow keys.")];
+  if (!piece) return [hint("Click a run, a wait, a phase or a call, or use the arrow keys.")];
   const { row, start, end } = piece;
   const kind = row.gauge ? 0 : piece.kind;
   const ofThread = kind && !row.phase;

@@ -12,7 +12,7 @@ import {
   CAUSES, UNKNOWN, account, contextsIn, criticalPath, gaps, head, kinds, marks, ownThreads, threads,
   windows,
 } from "./trace.js";
-import { phaseName } from "./words.js";
+import { sliceLabel, sliceName } from "./words.js";
 
 /** @typedef {import("./draw_rows.js").Scene} Scene */
 
@@ -47,7 +47,7 @@ function findEmphasis() {
   } else if (query) {
     for (const { id, name, tid } of ownThreads)
       if (`${name} ${tid}`.toLowerCase().includes(query)) marked.add(id);
-    lit = (kind) => (kinds.phase[kind] ? phaseName(kinds.phase[kind]).toLowerCase().includes(query)
+    lit = (kind) => (sliceName(kind) ? sliceLabel(kind).toLowerCase().includes(query)
       : marked.has(kinds.thread[kind]));
   }
   return { marked, lit };

@@ -10,7 +10,7 @@ import {
   BLOCKED, CAUSES, CONTINUES, FOREIGN, RUNNABLE, RUNNING, UNKNOWN, contexts, gaps, head, kinds,
   texts, threads,
 } from "./trace.js";
-import { levelWords, phaseName, waitInk, waitWords } from "./words.js";
+import { levelWords, phaseName, sliceLabel, sliceName, waitInk, waitWords } from "./words.js";
 
 /**
  * @typedef {object} Scene
@@ -32,6 +32,7 @@ const STACKED = [RUNNING, RUNNABLE, FOREIGN, UNKNOWN];
 /** The ink of a whole piece. @param {import("./rows.js").Row} row @param {number} kind */
 function pieceInk(row, kind) {
   if (kinds.phase[kind]) return "phase";
+  if (kinds.call[kind]) return "call";
   if (row.type === "path") return kinds.cause[kind] ? CAUSES[kinds.cause[kind]] : "path";
   switch (kinds.state[kind]) {
     case RUNNING: return threads[kinds.thread[kind]].foreign ? "foreign" : "running";
@@ -43,7 +44,7 @@ function pieceInk(row, kind) {
 
 /** @param {import("./rows.js").Row} row @param {number} kind */
 function pieceLabel(row, kind) {
-  if (kinds.phase[kind]) return phaseName(kinds.phase[kind]);
+  if (sliceName(kind)) return sliceLabel(kind);
   if (row.type !== "thread") return threads[kinds.thread[kind]].name;
   if (kinds.state[kind] === BLOCKED)
     return waitInk(kind) === "lock" ? waitWords(kind) : texts[kinds.what[kind]];
@@ -58,7 +59,8 @@ function drawPieces(scene, row, series, top) {
   const [y, height] = [top + 2, ROW_HEIGHTS[row.type] - 4];
   const middle = y + (height >> 1);
   const ofThreads = row.type === "thread" || row.type === "cpu";
-  const barInk = ofThreads ? "running" : row.type === "path" ? "path" : "phase";
+  const sliceInk = kinds.call[series.kinds[0] || series.kinds[1]] ? "call" : "phase";
+  const barInk = ofThreads ? "running" : row.type === "path" ? "path" : sliceInk;
   const columns = new Columns(paint, GUTTER, ["unknown", barInk, "queued", "blocked", "foreign"]);
   const ticks = ofThreads && to - from < (head.to - head.from) / 2;
   /** @type {import("./labels.js").Label[]} */
@@ -71,8 +73,8 @@ function drawPieces(scene, row, series, top) {
     const [x, width, ink] = [GUTTER + left, right - left, pieceInk(row, kind)];
     const waits = kinds.state[kind] === BLOCKED;
     const faded = lit !== null && !lit(kind);
-    // Each call of a phase stands alone; a thread's turns run together until another's begins.
-    const owner = kinds.phase[kind] ? -i : kinds.thread[kind];
+    // Each phase or call stands alone; a thread's turns run together until another's begins.
+    const owner = sliceName(kind) ? -i - 1 : kinds.thread[kind];
     if (faded) paint.fade(FADED);
     if (waits) {
       const thickness = ink === "blocked" ? 1 : 3;

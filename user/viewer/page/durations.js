@@ -5,7 +5,7 @@ import { duration, grouped } from "./format.js";
 import { BINS, binOf, histogramOf } from "./histogram.js";
 import { state, update } from "./state.js";
 import { eachPiece, selectedTimes } from "./totals.js";
-import { BLOCKED, RUNNABLE, RUNNING, kinds, ownThreads } from "./trace.js";
+import { BLOCKED, RUNNABLE, RUNNING, kinds, ownThreads, phases, tracedFunctions } from "./trace.js";
 
 /** @type {Record<string, number>} */
 const STATES_BY_NAME = { Running: RUNNING, Queued: RUNNABLE, Blocked: BLOCKED };
@@ -24,7 +24,8 @@ function binDurations(subject) {
         const kind = series.kinds[i];
         if (!kind || i === last) return;
         if (wanted && kinds.state[kind] !== wanted) return;
-        if (!wanted && state.phase && kinds.phase[kind] !== state.phase) return;
+        if (!wanted && !(subject === "Calls" ? kinds.call : kinds.phase)[kind]) return;
+        if (subject === "Phases" && state.phase && kinds.phase[kind] !== state.phase) return;
         last = i;
         const length = series.edges[i + 1] - series.edges[i];
         const bin = bins[binOf(length)];
@@ -40,7 +41,8 @@ function binDurations(subject) {
 
 export function durationsPanel() {
   const subjects = Object.keys(STATES_BY_NAME);
-  if (ownThreads.some(({ lanes }) => lanes.length)) subjects.unshift("Phases");
+  if (tracedFunctions.size) subjects.unshift("Calls");
+  if (phases.some(({ open }) => open.count)) subjects.unshift("Phases");
   const subject = subjects.includes(state.durations) ? state.durations : subjects[0];
   const bins = binDurations(subject);
   const count = bins.reduce((sum, bin) => sum + bin.count, 0);

@@ -5,7 +5,7 @@ import { grouped } from "./format.js";
 import { lastAtMost } from "./series.js";
 import { state } from "./state.js";
 import { CONTINUES, head, kinds, notes, ownThreads, texts } from "./trace.js";
-import { DEPARTURES, phaseName, stateWords, threadName, wakerWords } from "./words.js";
+import { DEPARTURES, sliceName, stateWords, threadName, wakerWords } from "./words.js";
 
 /** @typedef {{time: number, thread: number, words: string}} Happening */
 
@@ -24,7 +24,7 @@ function changeWords({ kinds: pieces, count, end }, i) {
 /** @param {import("./series.js").Series} lane @param {number} i An edge. */
 function sliceWords({ kinds: pieces }, i) {
   return [["leaves", pieces[i - 1]], ["enters", pieces[i]]].filter(([, kind]) => kind)
-    .map(([verb, kind]) => `${verb} ${phaseName(kinds.phase[Number(kind)])}`).join(", and ");
+    .map(([verb, kind]) => `${verb} ${sliceName(Number(kind))}`).join(", and ");
 }
 
 /** The nearest events from `time` on, or before it. @param {number} time @param {1 | -1} way */

@@ -1,7 +1,9 @@
 /** The rows, and where they stand. */
 import { state } from "./state.js";
 import { lastAtMost } from "./series.js";
-import { cpus, criticalPath, gauges, ownThreads, phases, processes } from "./trace.js";
+import {
+  cpus, criticalPath, gauges, ownThreads, phases, processes, tracedFunctions,
+} from "./trace.js";
 
 /**
  * @typedef {object} Row
@@ -27,11 +29,12 @@ export const [GUTTER, MARGIN, RULER, ACTIVITY] = [172, 14, 34, 118];
 /** The ruler and the activity graph stay in place above the rows. */
 export const PINNED = RULER + ACTIVITY + 8;
 const MANY_ROWS = 16;
+const MANY_LANES_OF_CALLS = 48;
 
 /** @param {import("./trace.js").Thread} thread @returns {Row} */
 const threadRow = ({ id, name, tid, states, lanes }) => ({
   key: `t${id}`, type: "thread", label: name, aside: String(tid), series: states, thread: id,
-  folded: lanes.length > MANY_ROWS,
+  folded: lanes.length > (tracedFunctions.size ? MANY_LANES_OF_CALLS : MANY_ROWS),
   children: lanes.map((series, depth) => (
     { key: `t${id}.${depth}`, type: "lane", label: "", series, thread: id })),
 });

@@ -1,12 +1,28 @@
-/** Finds threads, processes, phases, marks and functions by name. */
+/** Finds threads, processes, phases, marks, calls and functions by name. */
 import { choosePhase, goTo, zoomTo } from "./actions.js";
 import { button, byId, element, hint } from "./dom.js";
 import { state, update, watch } from "./state.js";
-import { callFrames, marks, ownThreads, phases, processes, texts } from "./trace.js";
+import {
+  callFrames, kinds, marks, ownThreads, phases, processes, texts, tracedFunctions,
+} from "./trace.js";
 import { threadName } from "./words.js";
 
 const MAX_MATCHES = 12;
 export const searchField = /** @type {HTMLInputElement} */ (byId("search"));
+
+/** @param {number} name A text. */
+function goToLongestCall(name) {
+  let [start, length, row] = [0, 0, ""];
+  for (const { id, lanes } of ownThreads) {
+    lanes.forEach(({ kinds: pieces, edges }, depth) => pieces.forEach((kind, i) => {
+      if (kinds.call[kind] === name && edges[i + 1] - edges[i] > length)
+        [start, length, row] = [edges[i], edges[i + 1] - edges[i], `t${id}.${depth}`];
+    }));
+  }
+  zoomTo(start, start + length);
+  goTo(start, row);
+  update({ tab: "Details" });
+}
 
 /** @returns {Generator<[string, string, () => void]>} A kind, a name and how to go there. */
 function* searchable() {
@@ -22,6 +38,8 @@ function* searchable() {
   for (const { command, threads: [first] } of processes)
     if (first) yield ["process", command, () => goTo(first.states.start, `t${first.id}`)];
   for (const { time, name } of marks) yield ["mark", name, () => goTo(time)];
+  for (const name of tracedFunctions)
+    yield ["longest call", texts[name], () => goToLongestCall(name)];
   for (const name of new Set(callFrames.name))
     yield ["function", texts[name], () => update({ tab: "Flame graph", search: texts[name] })];
 }

@@ -142,6 +142,9 @@ export const processes = head.processes.map(
   (process, id) => ({ ...process, id, threads: /** @type {Thread[]} */ ([]) }));
 for (const thread of ownThreads) processes[thread.process].threads.push(thread);
 
+/** The names of the traced functions that have a call on the page, as texts. */
+export const tracedFunctions = new Set(kinds.call.filter(Boolean));
+
 /** The program's marks, in order. */
 export const marks = [...notes.time.keys()].filter((i) => texts[notes.type[i]] === "marks")
   .map((i) => ({ time: notes.time[i], name: texts[notes.text[i]] }));

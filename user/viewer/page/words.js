@@ -31,6 +31,16 @@ export const threadName = (id) => `${threads[id].name} ${threads[id].tid}`;
 /** @param {number} phase */
 export const phaseName = (phase) => phases[phase]?.name ?? "(unnamed)";
 
+/** Of a phase or a call; anything else has none. @param {number} kind */
+export const sliceName = (kind) =>
+  (kinds.phase[kind] ? phaseName(kinds.phase[kind]) : texts[kinds.call[kind]]);
+
+/** With a call's values: "parse(3) = 0". @param {number} kind */
+export function sliceLabel(kind) {
+  const [given, result] = [texts[kinds.arguments[kind]], texts[kinds.result[kind]]];
+  return sliceName(kind) + (given || result ? `(${given})` : "") + (result ? ` = ${result}` : "");
+}
+
 /** @param {number} kind */
 export const nestWords = (kind) => phasesOf(kinds.context[kind]).map(phaseName).join(" › ");
 
@@ -71,7 +81,7 @@ export function levelWords({ unit }, level) {
 /** One line on a piece. @param {import("./rows.js").Piece} piece */
 export function pieceWords({ row, series, kind }) {
   if (row.gauge) return `${row.label}: ${levelWords(row.gauge, series.weights[kind])}`;
-  if (kinds.phase[kind]) return phaseName(kinds.phase[kind]);
+  if (sliceName(kind)) return sliceName(kind);
   const { name, foreign } = threads[kinds.thread[kind]];
   if (foreign) return `${name}, which is not the target's, ${stateWords(kind)}`;
   if (row.type !== "path") return `${name} ${stateWords(kind)}`;

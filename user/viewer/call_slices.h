@@ -1,0 +1,33 @@
+/* The traced calls that the page shows: all of them, or else the longest. */
+#pragma once
+
+#include "analysis/calls.h"
+
+/* A call with values takes the page several times the memory of one without. */
+enum {
+    MAX_CALL_WEIGHT = 1000000,
+    WEIGHT_WITH_VALUES = 5,
+};
+
+struct call_slice {
+    uint64_t start;
+    uint64_t end;
+    char *arguments; /* these two are NULL where there are none */
+    char *result;
+    uint32_t thread; /* its ID */
+    uint32_t callee;
+    uint32_t depth;
+    uint32_t flags; /* as in struct call */
+};
+
+struct call_slices {
+    const struct calls *calls;
+    VEC(struct call_slice) all; /* each thread's in the order of their ends */
+    uint64_t weight;
+    uint64_t shortest_ns; /* shorter calls were left out */
+    uint64_t left_out;
+};
+
+struct error *call_slices_load(struct calls *calls, struct call_slices **out);
+void call_slices_free(struct call_slices *slices);
+DEFINE_AUTO(call_slices)
