@@ -59,7 +59,7 @@ function drawPieces(scene, row, series, top) {
   const [y, height] = [top + 2, ROW_HEIGHTS[row.type] - 4];
   const middle = y + (height >> 1);
   const ofThreads = row.type === "thread" || row.type === "cpu";
-  const sliceInk = kinds.call[series.kinds[0] || series.kinds[1]] ? "call" : "phase";
+  const sliceInk = kinds.call[series.kinds[0]] ? "call" : "phase";
   const barInk = ofThreads ? "running" : row.type === "path" ? "path" : sliceInk;
   const columns = new Columns(paint, GUTTER, ["unknown", barInk, "queued", "blocked", "foreign"]);
   const ticks = ofThreads && to - from < (head.to - head.from) / 2;
