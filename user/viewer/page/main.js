@@ -18,7 +18,7 @@ import { notify, onChange, restoreState, state, update, watch } from "./state.js
 import { flamePanel } from "./stacks.js";
 import { summaryPanel } from "./summary.js";
 import { applyTheme, palette } from "./theme.js";
-import { account } from "./trace.js";
+import { account, kinds, texts, threads } from "./trace.js";
 import { phaseName, pieceWords } from "./words.js";
 
 /** Past so many changes of state, the panels wait for the end of a drag. */
@@ -136,4 +136,4 @@ new ResizeObserver(notify).observe(scroller);
 restoreState();
 
 // For tests and the benchmark.
-Object.assign(window, { phasescope: { state, redraw, pointOf, rowIndex } });
+Object.assign(window, { phasescope: { state, redraw, pointOf, rowIndex, threads, kinds, texts } });
