@@ -7,7 +7,8 @@
 
 #include "naps.h"
 
-namespace art {
+namespace art
+{
 
 int mix(int colour)
 {

@@ -150,12 +150,13 @@ static struct error *draw_calls(struct diagram *diagram, struct calls *calls)
 
         struct map_entry *place = map_put(&places, map_pair(caller, node->callee));
 
-        if (!place->number) {
-            vec_push(&arrows, {place->key});
-            place->number = arrows.len;
-        }
-        arrows.items[place->number - 1].ns += node->totals.total_ns;
-        arrows.items[place->number - 1].calls += node->totals.calls;
+        place->number = place->number ?: arrows.len + 1;
+
+        struct ranked *arrow = vec_at(&arrows, place->number - 1);
+
+        arrow->key = place->key;
+        arrow->ns += node->totals.total_ns;
+        arrow->calls += node->totals.calls;
     }
     map_free(&places);
     keep_heaviest(diagram, &arrows, MAX_CALL_ARROWS, "arrows");
