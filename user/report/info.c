@@ -93,19 +93,31 @@ static size_t count_called(const struct call_graph *graph)
     return count;
 }
 
+/* A file that was probed and is also in a stack is stored twice. */
+static struct intern_table list_objects(const struct catalogue *catalogue)
+{
+    struct intern_table objects = {0};
+
+    vec_each (object, &catalogue->objects)
+        intern(&objects, *object, strlen(*object));
+    return objects;
+}
+
 void info_print(const struct call_graph *graph, const struct terminal *terminal, FILE *out)
 {
     const struct calls *calls = graph->calls;
     const struct reading *reading = calls->reading;
     struct page page = {&reading->catalogue, terminal, out};
+    __attribute__((cleanup(intern_free))) struct intern_table objects =
+        list_objects(page.catalogue);
 
     print_section(&page, "system information", system_facts);
     fputs("#\n", out);
     print_section(&page, "process information", target_facts);
     print_item(&page, "elapsed time", "%s", format_duration(scope_length(&reading->scope)).text);
     print_item(&page, "number of tasks", "%s", format_count(graph->threads.len).text);
-    vec_each (object, &page.catalogue->objects)
-        print_item(&page, "build id and file", "%s", *object);
+    vec_each (object, &objects.strings)
+        print_item(&page, "build id and file", "%s", object->bytes);
     fputs("#\n", out);
     print_section(&page, "recording information", recording_facts);
     print_item(&page, "traced functions", "%s, of which %s ran",
@@ -136,14 +148,16 @@ static void write_facts(struct json *json, const struct catalogue *catalogue,
 
 static void write_objects(struct json *json, const struct catalogue *catalogue)
 {
+    __attribute__((cleanup(intern_free))) struct intern_table objects = list_objects(catalogue);
+
     json_array(json, "objects");
-    vec_each (object, &catalogue->objects) {
-        size_t length = strcspn(*object, " ");
-        AUTO_FREE char *id = xmemdup(*object, length);
+    vec_each (object, &objects.strings) {
+        size_t length = strcspn(object->bytes, " ");
+        AUTO_FREE char *id = xmemdup(object->bytes, length);
 
         json_object(json, NULL);
         json_string(json, "build_id", strcmp(id, "-") != 0 ? id : NULL);
-        json_string(json, "path", *object + length + ((*object)[length] == ' '));
+        json_string(json, "path", object->bytes + length + (length < object->size));
         json_end_object(json);
     }
     json_end_array(json);
