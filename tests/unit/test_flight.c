@@ -208,6 +208,25 @@ static void stacks_go_with_the_window_but_a_sleepers_stays(void **state)
     assert_int_equal(rig->said.len, 0);
 }
 
+static void a_large_snapshot_does_not_hold_old_stacks_back(void **state)
+{
+    AUTO(rig) rig = rig_new(100 * MS, 0);
+    uint64_t id = 10;
+
+    (void)state;
+    begin_service(rig);
+    for (uint64_t thread = 10; thread < 1000; thread++)
+        FEED(rig, 2, EVENT_THREAD, .thread = {thread, 1, thread, THREAD_FOREIGN});
+    for (uint64_t ms = 10; ms <= 2000; ms++) {
+        for (int i = 0; i < 50; i++)
+            define_stack(rig, ++id, 0);
+        FEED(rig, ms * MS, EVENT_SAMPLE, .sample = {1, id, MS});
+        if (ms % 50 == 0)
+            flight_forget_stacks(rig->flight);
+        assert_in_range(flight_size(rig->flight), 1, 1 << 20);
+    }
+}
+
 static void variables_go_with_their_processes(void **state)
 {
     AUTO(rig) rig = rig_new(100 * MS, 0);
@@ -342,6 +361,7 @@ int main(void)
         cmocka_unit_test(also_where_events_were_lost),
         cmocka_unit_test(stacks_go_with_the_window_but_a_sleepers_stays),
         cmocka_unit_test(a_renewed_function_is_the_same_and_unneeded_stacks_go),
+        cmocka_unit_test(a_large_snapshot_does_not_hold_old_stacks_back),
         cmocka_unit_test(variables_go_with_their_processes),
         cmocka_unit_test(the_limit_shortens_the_window_and_says_so_once),
         cmocka_unit_test(a_catalogue_that_is_never_forgotten_stops_at_the_limit),

@@ -307,7 +307,11 @@ static bool run_is_over(const struct flight *flight)
 void flight_add(struct flight *flight, const struct event *event)
 {
     if (!event_is_timed(event)) {
+        uint64_t size = archive_size(flight->archive);
+
         add_to_catalogue(flight, event);
+        /* These pay for a snapshot too, since they can only go when a run does. */
+        flight->run.raw_size += archive_size(flight->archive) - size;
         return;
     }
 
