@@ -1,10 +1,10 @@
 /*
- * The uprobes on phase functions. They keep no state: each says where a target thread is, in its
- * code and on its stack, and user/record/probes/pairing.c makes calls of that.
+ * The uprobes on phases and traced functions. Each says where a target thread is, in its code and
+ * on its stack, and user/record/probes/pairing.c makes calls of that.
  */
 #include "shared.bpf.h"
 
-#include "probes_raw.h"
+#include "probes_calls.bpf.h"
 
 struct task_struct___signals {
     unsigned long sas_ss_sp;
@@ -49,15 +49,12 @@ static __always_inline void place_in_goroutine(struct raw_site *record, __u64 ad
 
 static __always_inline __u64 jump_target(struct pt_regs *regs, union site_cookie cookie)
 {
-    __u64 values[16] = {regs->ax,  regs->cx,  regs->dx,  regs->bx, regs->sp,  regs->bp,
-                        regs->si,  regs->di,  regs->r8,  regs->r9, regs->r10, regs->r11,
-                        regs->r12, regs->r13, regs->r14, regs->r15};
     __u64 address = cookie.displacement;
 
     if (!(cookie.base & COOKIE_NO_REGISTER))
-        address += values[cookie.base & 15];
+        address += register_value(regs, cookie.base);
     if (!(cookie.index & COOKIE_NO_REGISTER))
-        address += values[cookie.index & 15] << cookie.scale;
+        address += register_value(regs, cookie.index) << cookie.scale;
     return cookie.through_memory ? user_word(address) : address;
 }
 
@@ -95,6 +92,8 @@ int at_site(struct pt_regs *regs)
         record.goroutine = regs->ax;
     record.header = header_now(RAW_SITE, thread);
     record.header.flags = arithmetic_flags(regs->flags);
+    if (traces_calls && !call_passes(regs, task, &record, jumps ? 0 : cookie.displacement))
+        return 0;
     send_record(&record.header, jumps || cookie.goroutine ? sizeof(record) : RAW_SITE_SHORT_SIZE,
                 false);
     return 0;
@@ -116,6 +115,8 @@ int at_return(struct pt_regs *regs)
         .position = stack_position(task, regs->sp - sizeof(__u64)),
     };
 
+    if (traces_calls && !call_passes(regs, task, &record, 0))
+        return 0;
     send_record(&record.header, RAW_SITE_SHORT_SIZE, false);
     return 0;
 }

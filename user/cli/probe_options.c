@@ -58,8 +58,60 @@ const struct cli_option probe_option_table[] = {
     {0},
 };
 
+static struct error *option_depth(const char *text, void *field)
+{
+    return parse_count(text, 1, LEVELS_UNLIMITED, field);
+}
+
+static struct error *option_threshold(const char *text, void *field)
+{
+    struct call_options *options = field;
+
+    options->has_threshold = true;
+    return parse_duration(text, &options->threshold_ns);
+}
+
+static struct error *option_overhead(const char *text, void *field)
+{
+    size_t digits = strspn(text, "0123456789");
+    uint64_t *percent = field;
+
+    *percent = !strcmp(text, "off") ? NO_MAX_OVERHEAD : 0;
+    if (digits <= 2 && (!text[digits] || !strcmp(text + digits, "%")))
+        *percent = strtoul(text, NULL, 10);
+    if (!*percent)
+        return error_of(ERROR_USAGE, "'%s' is no share; give 1%% to 99%%, or off", text);
+    return NULL;
+}
+
+const struct cli_option call_option_table[] = {
+    {"trace", 0, "PATTERN", "record every call of the matching functions; repeatable", option_list,
+     offsetof(struct call_options, traced)},
+    {"filter", 'F', "PATTERN",
+     "keep only these functions and what they call; without --trace, trace the file that defines "
+     "them; repeatable",
+     option_list, offsetof(struct call_options, chosen)},
+    {"notrace", 'N', "PATTERN", "drop these functions and what they call; repeatable", option_list,
+     offsetof(struct call_options, blocked)},
+    {"depth", 'D', "LEVELS", "keep this many levels of calls, counted anew from each -F function",
+     option_depth, offsetof(struct call_options, depth)},
+    {"time-filter", 't', "DURATION", "drop the calls that are shorter", option_threshold, 0},
+    {"libcalls", 0, NULL, "also record the calls made into shared libraries", option_flag,
+     offsetof(struct call_options, libcalls)},
+    {"argument", 'A', "PATTERN@SPECS", "record arguments, as in 'open@arg1/s,arg2/x'; repeatable",
+     option_list, offsetof(struct call_options, arguments)},
+    {"retval", 'R', "PATTERN[@SPEC]", "record results, as in 'open@retval/i32'; repeatable",
+     option_list, offsetof(struct call_options, results)},
+    {"max-overhead", 0, "SHARE",
+     "switch off the hottest traced functions when probes take more of the target's CPU time "
+     "(50%); off keeps every call",
+     option_overhead, offsetof(struct call_options, max_overhead)},
+    {0},
+};
+
 void probe_options_free(struct probe_options *options)
 {
+    call_options_free(&options->calls);
     string_vec_free(&options->phases);
     string_vec_free(&options->spans);
     string_vec_free(&options->files);

@@ -7,6 +7,9 @@
 /* Its group's struct is struct probe_options. */
 extern const struct cli_option probe_option_table[];
 
+/* Its group's struct is struct call_options. */
+extern const struct cli_option call_option_table[];
+
 void probe_options_free(struct probe_options *options);
 
 struct collection_options {

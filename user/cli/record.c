@@ -70,6 +70,7 @@ static const struct option_group groups[] = {
     {"Options", options, 0},
     {"Target", target_option_table, offsetof(struct settings, target)},
     {"Phases", probe_option_table, offsetof(struct settings, probes)},
+    {"Calls", call_option_table, offsetof(struct settings, probes.calls)},
     {"Collection", collection_option_table, offsetof(struct settings, collection)},
     {"Flight recorder", keep_option_table, offsetof(struct settings, keep)},
     {0},

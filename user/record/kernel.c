@@ -29,6 +29,7 @@ struct watched_program {
 };
 
 struct kernel {
+    uint64_t origin;
     struct sched_bpf *skeleton;
     VEC(struct bpf_link *) links;
     struct bpf_link *iterator;
@@ -313,6 +314,16 @@ struct error *kernel_stacks(struct kernel *kernel, struct sched_bpf **skeleton,
 struct rings *kernel_rings(const struct kernel *kernel)
 {
     return kernel->rings;
+}
+
+uint64_t kernel_origin(const struct kernel *kernel)
+{
+    return kernel->origin;
+}
+
+void kernel_set_origin(struct kernel *kernel, uint64_t origin)
+{
+    kernel->origin = origin;
 }
 
 uint64_t kernel_now(const struct kernel *kernel)

@@ -51,6 +51,10 @@ struct rings *kernel_rings(const struct kernel *kernel);
 /* The clock of the records. */
 uint64_t kernel_now(const struct kernel *kernel);
 
+/* Where the trace begins on that clock; 0 until it has. */
+uint64_t kernel_origin(const struct kernel *kernel);
+void kernel_set_origin(struct kernel *kernel, uint64_t origin);
+
 /* A serial number that no target thread will get. */
 uint32_t kernel_new_id(struct kernel *kernel);
 

@@ -34,9 +34,10 @@ struct source_type {
     void (*start)(void *self, const struct event_sink *sink);
     void (*record)(void *self, const struct raw_header *record, size_t size, uint64_t time);
     /*
-     * Told of EVENT_THREAD (target threads only), EVENT_EXEC and EVENT_GAP_BEGIN just after they
-     * are emitted, and of a thread's end, as EVENT_LEAVE, just before. The model closes the open
-     * phases of a thread that execs or ends, and all open phases at a gap with GAP_PROBES.
+     * Told of EVENT_THREAD (target threads only), EVENT_EXEC, EVENT_SWITCH, EVENT_STATE and
+     * EVENT_GAP_BEGIN just after they are emitted, and of a thread's end, as EVENT_LEAVE, just
+     * before. The model closes the open phases of a thread that execs or ends, and all open phases
+     * at a gap with GAP_PROBES.
      */
     void (*notice)(void *self, const struct event *event);
     /*

@@ -16,6 +16,7 @@ enum softirq {
 };
 
 struct translator {
+    struct kernel *kernel;
     struct event_sink sink;
     struct sources *sources;
     struct roll roll;
@@ -69,6 +70,7 @@ struct translator *translator_new(const struct event_sink *sink, struct kernel *
     struct translator *translator = xcalloc(1, sizeof(*translator));
 
     translator->sink = *sink;
+    translator->kernel = kernel;
     translator->sources = sources;
     translator->roll =
         (struct roll){.sink = &translator->sink,
@@ -94,6 +96,7 @@ void translator_free(struct translator *translator)
 void translator_begin(struct translator *translator, uint64_t kernel_time)
 {
     translator->origin = kernel_time;
+    kernel_set_origin(translator->kernel, kernel_time);
     translator->begun = true;
 }
 
@@ -145,6 +148,7 @@ static void on_switch(struct translator *translator, const struct raw_switch *re
         end_thread(translator, record->header.thread, &event);
     else
         emit(translator, &event);
+    sources_notice(translator->sources, &event);
     if (record->header.thread && event.sched_switch.departure == DEPART_BLOCKED)
         sources_blocked(translator->sources, &event, record->ticket, record->header.time);
 }
@@ -225,6 +229,7 @@ static void emit_state(struct translator *translator, const struct raw_thread *r
         event.state.wait = wait_classify(&record->wait);
     }
     emit(translator, &event);
+    sources_notice(translator->sources, &event);
 }
 
 static void on_thread(struct translator *translator, const struct raw_thread *record, bool fresh)

@@ -268,10 +268,14 @@ static struct code_entry choose_entry(const step_vec *steps, const struct step *
             (step != start && step->is.address != x86_next(&step[-1].is)) ||
             step->stack.depth < 0 || step->stack.depth > max_depth)
             break;
-        if (step->is.traits & X86_EMULATED)
-            return (struct code_entry){step->is.address, step->stack.depth};
+
+        const struct code_entry here = {step->is.address, step->stack.depth,
+                                        step->is.traits & X86_EMULATED, step->is.flow == X86_CALL};
+
+        if (here.emulated)
+            return here;
         if (!entry.address && !(step->is.traits & X86_UNPROBEABLE))
-            entry = (struct code_entry){step->is.address, step->stack.depth};
+            entry = here;
         if (step->is.flow != X86_NEXT || step->is.traits & X86_SYSTEM ||
             (entry.address && !(step->is.traits & X86_QUIET)))
             break;
@@ -309,6 +313,8 @@ static void read_body(struct code *code, struct body *body, const step_vec *step
     if (first->is.flow == X86_STOP)
         body->traits |= BODY_TRAPS;
     body->entry = choose_entry(steps, start, max_steps, MAX_ENTRY_DEPTH);
+    body->first_entry =
+        choose_entry(steps, start, start->is.traits & X86_BRANCH_MARK ? 2 : 1, MAX_ENTRY_DEPTH);
     body->bare_entry = choose_entry(steps, start, max_steps, 0);
     if (body->traits & BODY_GO && start == first && restarts_after_call(body, steps))
         body->doubt = xstrdup("its stack check is not that of Go 1.17 or later");

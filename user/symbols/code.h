@@ -41,14 +41,17 @@ enum body_traits {
 struct code_entry {
     uint64_t address; /* 0 if there is none that can be probed */
     int32_t depth;    /* how far the stack has grown by then */
+    bool emulated;
+    bool calls;
 };
 
 /* A function together with its fragments. */
 struct body {
     uint64_t address;
-    char *doubt;                  /* why no offset in it can be trusted, or NULL */
-    struct code_entry entry;      /* the cheapest to probe */
-    struct code_entry bare_entry; /* the cheapest with a depth of 0, which a uretprobe needs */
+    char *doubt;                   /* why no offset in it can be trusted, or NULL */
+    struct code_entry entry;       /* the cheapest to probe */
+    struct code_entry bare_entry;  /* the cheapest with a depth of 0, which a uretprobe needs */
+    struct code_entry first_entry; /* where the arguments are still as they were passed */
     VEC(struct address_range) ranges;
     VEC(struct code_exit) exits;
     u64_vec callees; /* the addresses that it calls, and the GOT slots that it calls through */
@@ -73,6 +76,13 @@ bool code_is_harmless(struct code *code, uint64_t address);
 
 /* Appends the stack switches that the function is seen to reach. */
 void code_find_switches(struct code *code, uint64_t address, u64_vec *switches);
+
+/* Appends the functions that might be called through a pointer, or from another file. */
+void code_find_taken(struct code *code, u64_vec *taken);
+/* `callee` if it is the object's own code, and no stub or slot; else 0. */
+uint64_t code_own_callee(struct code *code, uint64_t callee);
+/* The object's own function that a GOT slot always holds, or 0. */
+uint64_t code_constant_slot(struct code *code, uint64_t slot);
 
 /* A PLT stub, or a GOT slot that code may call through. */
 struct code_import {

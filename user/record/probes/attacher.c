@@ -25,6 +25,7 @@ struct error *attacher_load(struct attacher *attacher, struct kernel *kernel, bo
     uprobes_prepare(attacher->bpf->progs.at_site, attacher->mechanism);
     uprobes_prepare(attacher->bpf->progs.at_return, attacher->mechanism);
     bpf_program__set_autoload(attacher->bpf->progs.at_return, attacher->returns != RETURNS_SITES);
+    rules_configure(attacher->bpf, &attacher->plan->options->calls);
     TRY(kernel_share_maps(kernel, attacher->bpf->obj));
 
     int code = -probes_bpf__load(attacher->bpf);
@@ -32,12 +33,16 @@ struct error *attacher_load(struct attacher *attacher, struct kernel *kernel, bo
     if (code)
         return features_explain_failure(code, "loading the probes' BPF programs");
     kernel_watch_misses(kernel, attacher->bpf->obj);
-    return NULL;
+    return rules_open(&attacher->rules, attacher->bpf);
 }
 
 void attacher_free(struct attacher *attacher)
 {
     uprobes_detach(&attacher->links);
+    rules_close(&attacher->rules);
+    vec_each (attachment, &attacher->attachments)
+        vec_free(&attachment->probes);
+    vec_free(&attacher->attachments);
     probes_bpf__destroy(attacher->bpf);
     vec_each (set, &attacher->sets)
         site_set_free(*set);
@@ -52,10 +57,31 @@ const struct site *attacher_site(const struct attacher *attacher, size_t number)
     return &place->set->sites.items[place->index];
 }
 
+static size_t site_number(const struct attacher *attacher, const struct uprobe *probe)
+{
+    size_t number = (union site_cookie){.bits = probe->cookie}.site;
+
+    return attacher->rules.of_site ? number % RULE_MAX_SITES : number;
+}
+
+static uint64_t cookie_for(const struct attacher *attacher, const struct site *site, size_t number)
+{
+    uint32_t generation = attacher->bpf->bss->generation % RULE_GENERATIONS;
+
+    return site_cookie(site, (uint32_t)number | generation << RULE_SITE_BITS);
+}
+
+static void write_rules(struct attacher *attacher)
+{
+    unsigned tail_results = rules_for_tail_calls(attacher->plan);
+
+    for (size_t i = 0; attacher->rules.of_site && i < attacher->sites.len; i++)
+        rules_write(&attacher->rules, attacher_site(attacher, i), i, tail_results);
+}
+
 static void report_refusal(struct attacher *attacher, const struct uprobe *probe)
 {
-    const struct site *site =
-        attacher_site(attacher, (union site_cookie){.bits = probe->cookie}.site);
+    const struct site *site = attacher_site(attacher, site_number(attacher, probe));
     const struct probed_function *function = site->function;
 
     if (!function && site->body)
@@ -67,6 +93,7 @@ static void report_refusal(struct attacher *attacher, const struct uprobe *probe
                                        function->name, site->address, strerror(probe->refusal));
 
     warn_user(attacher->plan->warnings, "%s", reason);
+    plan_omit(attacher->plan, function, 0, reason);
     vec_each (phase, &function->phases)
         plan_doubt(attacher->plan, *phase, "%s", reason);
 }
@@ -91,7 +118,7 @@ static void placements_free(placement_vec *placements)
 
 static void place(struct attacher *attacher, const struct site *site, struct placement *placement)
 {
-    struct uprobe probe = {.cookie = site_cookie(site, (uint32_t)attacher->sites.len)};
+    struct uprobe probe = {.cookie = cookie_for(attacher, site, attacher->sites.len)};
 
     if (!object_offset_of(site->set->file->object, site->address, &probe.offset))
         return;
@@ -111,9 +138,11 @@ static void add_set(struct attacher *attacher, struct probed_file *file, enum au
     struct site_set *set = site_set_new(file, &policy);
 
     /* A file without phases only refines times, which is not worth slowing other processes for. */
-    set->per_process = audience == AUDIENCE_NARROW || !file->functions.len;
-    set->audience = file->functions.len ? audience : AUDIENCE_ALL;
+    set->per_process = audience == AUDIENCE_NARROW || !file_is_probed(file);
+    set->audience = file_is_probed(file) ? audience : AUDIENCE_ALL;
     vec_push(&attacher->sets, set);
+    vec_each (import, &set->unseen)
+        plan_omit(attacher->plan, *import, 0, "one of the places that call it can't be probed");
     if (!set->per_process)
         scope_mention_bystanders(attacher->plan->options, file->object, attacher->plan->warnings);
 }
@@ -134,15 +163,32 @@ static struct placement lay_out(struct attacher *attacher, struct site_set *set)
     return placement;
 }
 
+static struct error *attach(struct attacher *attacher, const struct uprobe_request *request,
+                            uprobe_vec *probes)
+{
+    struct attachment attachment = {*request, .first_fd = attacher->links.fds.len};
+
+    TRY(uprobes_attach(&attacher->links, request, probes));
+    if (!attacher->rules.of_site)
+        return NULL;
+    attachment.end_fd = attacher->links.fds.len;
+    vec_each (probe, probes) {
+        if (!probe->refusal)
+            vec_push(&attachment.probes, *probe);
+    }
+    vec_push(&attacher->attachments, attachment);
+    return NULL;
+}
+
 static struct error *attach_to(struct attacher *attacher, struct placement *placement, uint32_t pid)
 {
     struct uprobe_request request = {attacher->bpf->progs.at_return, placement->path, (pid_t)pid,
                                      true};
 
-    TRY(uprobes_attach(&attacher->links, &request, &placement->returns));
+    TRY(attach(attacher, &request, &placement->returns));
     request.program = attacher->bpf->progs.at_site;
     request.on_return = false;
-    return uprobes_attach(&attacher->links, &request, &placement->sites);
+    return attach(attacher, &request, &placement->sites);
 }
 
 static struct error *attach_placement(struct attacher *attacher, struct placement *placement)
@@ -161,13 +207,14 @@ static struct error *attach_placement(struct attacher *attacher, struct placemen
 static struct error *check_room(const struct attacher *attacher, const placement_vec *placements)
 {
     size_t count = 0;
+    unsigned most = attacher->rules.of_site ? RULE_MAX_SITES - 1 : 1U << COOKIE_SITE_BITS;
 
     vec_each (placement, placements)
         count += (placement->sites.len + placement->returns.len) *
                  (placement->per_process ? attacher->target->pids.len : 1);
-    if (attacher->sites.len > 1U << COOKIE_SITE_BITS)
+    if (attacher->sites.len > most)
         return error_new("this needs %zu probes, and the limit is %u; match fewer functions",
-                         attacher->sites.len, 1U << COOKIE_SITE_BITS);
+                         attacher->sites.len, most);
     TRY(uprobes_check_room(&attacher->links, attacher->mechanism, count));
     if (attacher->mechanism == UPROBES_PERF_EVENTS && count >= SLOW_PERF_EVENTS)
         warn_user(attacher->plan->warnings,
@@ -183,6 +230,7 @@ static struct error *attach_sets(struct attacher *attacher, size_t first)
     for (size_t i = first; i < attacher->sets.len; i++)
         vec_push(&placements, lay_out(attacher, attacher->sets.items[i]));
     TRY(check_room(attacher, &placements));
+    write_rules(attacher);
     vec_each (placement, &placements)
         TRY(attach_placement(attacher, placement));
     return NULL;
@@ -200,7 +248,7 @@ struct error *attacher_add_files(struct attacher *attacher, size_t first, enum a
         /* The program calls a library's functions, and catches their exceptions. */
         bool has_landmarks = i == 0 && attacher->target->pids.len && audience != AUDIENCE_WIDE;
 
-        if (plan->files.items[i]->functions.len || has_landmarks)
+        if (file_is_probed(plan->files.items[i]) || has_landmarks)
             add_set(attacher, plan->files.items[i], audience);
     }
     for (size_t i = first_set; i < attacher->sets.len; i++) {
@@ -217,6 +265,64 @@ struct error *attacher_add_files(struct attacher *attacher, size_t first, enum a
     for (size_t i = first_set; i < attacher->sets.len; i++)
         landmarks_add(attacher->sets.items[i]);
     return attach_sets(attacher, first_set);
+}
+
+static bool is_idle(const struct attacher *attacher, const struct attachment *attachment,
+                    const struct uprobe *probe)
+{
+    const struct site *site = attacher_site(attacher, site_number(attacher, probe));
+
+    return !(attachment->request.on_return ? site->roles & SITE_ENTRY : site->roles);
+}
+
+/* Each of them has a descriptor of its own, unless its process had gone. */
+static void drop_perf_events(struct attacher *attacher, const struct attachment *attachment)
+{
+    for (size_t i = 0; attachment->first_fd + i < attachment->end_fd; i++)
+        if (is_idle(attacher, attachment, &attachment->probes.items[i]))
+            uprobes_detach_some(&attacher->links, attachment->first_fd + i, 1);
+}
+
+/* A link keeps all its probes, so a new one takes over first; see is_echo in the BPF program. */
+static struct error *replace_link(struct attacher *attacher, struct attachment *attachment)
+{
+    size_t first_fd = attacher->links.fds.len;
+    size_t kept = 0;
+
+    vec_each (probe, &attachment->probes) {
+        size_t number = site_number(attacher, probe);
+
+        probe->cookie = cookie_for(attacher, attacher_site(attacher, number), number);
+        if (!is_idle(attacher, attachment, probe))
+            attachment->probes.items[kept++] = *probe;
+    }
+    attachment->probes.len = kept;
+
+    struct error *error =
+        uprobes_attach(&attacher->links, &attachment->request, &attachment->probes);
+
+    if (error) {
+        uprobes_detach_some(&attacher->links, first_fd, attacher->links.fds.len - first_fd);
+        return error;
+    }
+    uprobes_detach_some(&attacher->links, attachment->first_fd,
+                        attachment->end_fd - attachment->first_fd);
+    attachment->first_fd = first_fd;
+    attachment->end_fd = attacher->links.fds.len;
+    return NULL;
+}
+
+struct error *attacher_drop_idle_sites(struct attacher *attacher)
+{
+    write_rules(attacher);
+    attacher->bpf->bss->generation += attacher->mechanism == UPROBES_MULTI;
+    vec_each (attachment, &attacher->attachments) {
+        if (attacher->mechanism == UPROBES_MULTI)
+            TRY(replace_link(attacher, attachment));
+        else
+            drop_perf_events(attacher, attachment);
+    }
+    return NULL;
 }
 
 char *attacher_withdraw_if_overwritten(struct attacher *attacher)

@@ -1,6 +1,7 @@
 /* Turns the files of a plan into sites, and puts a uprobe on each. */
 #pragma once
 
+#include "record/calls/rules.h"
 #include "record/probes/sites.h"
 #include "record/probes/uprobes.h"
 
@@ -10,6 +11,13 @@ struct kernel;
 struct site_place {
     const struct site_set *set;
     size_t index;
+};
+
+/* One call of uprobes_attach, and which of the links' descriptors it made. */
+struct attachment {
+    struct uprobe_request request;
+    uprobe_vec probes;
+    size_t first_fd, end_fd;
 };
 
 /* Set the first three, which are borrowed, and zero the rest. */
@@ -25,6 +33,8 @@ struct attacher {
     struct uprobe_links links;
     VEC(struct site_set *) sets;
     VEC(struct site_place) sites; /* by the number in the cookie */
+    struct rules rules;
+    VEC(struct attachment) attachments; /* kept only if calls are traced */
 };
 
 /* Loads the BPF programs. `by_pid` says that probes will be limited to processes. */
@@ -36,6 +46,9 @@ struct error *attacher_add_files(struct attacher *attacher, size_t first, enum a
 
 /* `number` is below sites.len. The site is valid until files are added. */
 const struct site *attacher_site(const struct attacher *attacher, size_t number);
+
+/* Removes the probes of the sites that have lost all their roles. The others miss no hit. */
+struct error *attacher_drop_idle_sites(struct attacher *attacher);
 
 /* Once a file is overwritten, removes all probes for good, and returns why. The caller frees it. */
 char *attacher_withdraw_if_overwritten(struct attacher *attacher);

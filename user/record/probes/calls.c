@@ -1,11 +1,17 @@
 #include "record/probes/calls.h"
 
+#include "record/calls/telling.h"
+
+_Static_assert((int)CALL_UNWOUND == PHASE_UNWOUND && (int)CALL_UNSEEN == PHASE_CUT &&
+                   (int)CALL_SUSPENDED == PHASE_SUSPENDED,
+               "a call ends as its phases do");
+
 static void emit_phases(const struct moment *now, const struct open_call *call,
                         enum event_type type, unsigned flags)
 {
     const u32_vec *phases = &call->function->phases;
 
-    for (size_t i = 0; i < phases->len; i++) {
+    for (size_t i = 0; i < phases->len && !call->continues; i++) {
         uint32_t phase = phases->items[type == EVENT_PHASE_BEGIN ? i : phases->len - 1 - i];
 
         emit_event(now->sink,
@@ -24,17 +30,38 @@ static void push(const struct moment *now, const struct open_call *call, unsigne
     emit_phases(now, call, EVENT_PHASE_BEGIN, flags);
 }
 
-void calls_push(const struct moment *now, const struct open_call *call)
+void calls_push(const struct moment *now, const struct open_call *call, uint64_t age, bool shown)
 {
     push(now, call, 0);
+    telling_begin(now, age, shown);
 }
 
-void calls_close(const struct moment *now, unsigned flags)
+static void pop(const struct moment *now, unsigned flags)
 {
+    telling_end(now, flags);
+
     const struct open_call *call = &now->stack->items[--now->stack->len];
 
     now->thread->uretprobes -= call->uretprobe;
     emit_phases(now, call, EVENT_PHASE_END, flags);
+}
+
+void calls_close_switched_off(const struct moment *now)
+{
+    while (now->stack->len && vec_last(now->stack)->function->off)
+        pop(now, PHASE_CUT);
+}
+
+void calls_close(const struct moment *now, unsigned flags)
+{
+    pop(now, vec_last(now->stack)->function->off && !(flags & PHASE_SUSPENDED) ? PHASE_CUT : flags);
+}
+
+static void stack_clear(call_stack *stack)
+{
+    vec_each (call, stack)
+        vec_free(&call->arguments);
+    vec_free(stack);
 }
 
 static void stack_free(call_stack *stack)
@@ -61,6 +88,8 @@ void calls_suspend(const struct moment *now, uint64_t key)
 
     call_stack *saved = xcalloc(1, sizeof(*saved));
 
+    /* How long they will last is not known. */
+    telling_catch_up(now, true);
     vec_each (call, now->stack)
         vec_push(saved, *call);
     while (now->stack->len)
@@ -76,8 +105,10 @@ void calls_resume(const struct moment *now, uint64_t key)
         return;
     while (now->stack->len)
         calls_close(now, PHASE_UNWOUND);
-    vec_each (call, saved)
+    vec_each (call, saved) {
         push(now, call, PHASE_RESUMED);
+        telling_resume(now);
+    }
     stack_free(saved);
 }
 
@@ -116,8 +147,9 @@ void calls_forget_thread(struct caller_thread *thread)
 {
     if (thread->goroutine)
         map_remove(&thread->process->goroutines, thread->goroutine);
-    vec_free(&thread->native);
-    vec_free(&thread->in_goroutine);
+    stack_clear(&thread->native);
+    stack_clear(&thread->in_goroutine);
+    vec_free(&thread->values);
     thread->goroutine = 0;
     thread->uretprobes = 0;
     thread->looped_slot = 0;

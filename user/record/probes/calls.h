@@ -1,8 +1,15 @@
-/* The open calls of each thread, fibre and goroutine, and the phase events that they make. */
+/* The open calls of each thread, fibre and goroutine, and the events that they make. */
 #pragma once
 
 #include "record/probes/plan.h"
 #include "trace/event.h"
+
+/* What has become of a traced call. */
+enum telling {
+    TELLING_NEVER,
+    TELLING_HELD, /* until it has lasted long enough */
+    TELLING_DONE,
+};
 
 struct open_call {
     const struct probed_function *function;
@@ -10,9 +17,15 @@ struct open_call {
     uint64_t slot;       /* the position of its return address */
     uint32_t caller;     /* that address's place in its page */
     bool uretprobe;
-    bool too_deep; /* for the kernel to place its uretprobe */
-    bool jumped;   /* it has made a tail call */
-    bool looped;   /* it has jumped back to its entry */
+    bool too_deep;  /* for the kernel to place its uretprobe */
+    bool jumped;    /* it has made a tail call */
+    bool looped;    /* it has jumped back to its entry */
+    bool continues; /* to its phases, it is part of the call outside it */
+
+    uint8_t telling; /* enum telling */
+    int32_t levels;  /* what the filters leave the calls inside it */
+    uint64_t began;
+    value_vec arguments; /* while it is held */
 };
 
 /* Outermost first. */
@@ -36,6 +49,9 @@ struct caller_thread {
     uint64_t goroutine;   /* the one that it runs, or 0 */
     size_t uretprobes;    /* how many the kernel keeps for it */
     uint64_t looped_slot; /* where a call whose entry we missed has jumped back to that entry */
+    const struct probe_filter *filter;
+    value_vec values; /* read at the site whose record is next, or is being applied */
+    bool lost_calls;  /* some that are open have been forgotten */
 };
 
 /* Where and when the functions below take effect. */
@@ -44,11 +60,16 @@ struct moment {
     struct caller_thread *thread;
     call_stack *stack; /* one of the thread's */
     uint64_t time;
+    bool returns; /* the thread is at a return, so the result is in place */
 };
 
-void calls_push(const struct moment *now, const struct open_call *call);
+/* The call began `age` ago. `shown` is the kernel's verdict on it. */
+void calls_push(const struct moment *now, const struct open_call *call, uint64_t age, bool shown);
 /* Ends the innermost call. `flags` are enum phase_flags. */
 void calls_close(const struct moment *now, unsigned flags);
+
+/* Ends the innermost calls whose functions have been switched off. */
+void calls_close_switched_off(const struct moment *now);
 
 /* Puts the stack's calls aside under `key`, until some thread of the process resumes them. */
 void calls_suspend(const struct moment *now, uint64_t key);

@@ -81,8 +81,16 @@ static void mark_entry(struct site_set *set, uint64_t address, enum site_role ro
 {
     const struct body *body = code_body(set->file->code, address);
 
-    if (!body->doubt && body->entry.address)
-        site_set_add(set, body->entry.address, role)->depth = body->entry.depth;
+    const struct code_entry *entry =
+        body->entry.calls && set->file->library_calls.len ? &body->first_entry : &body->entry;
+
+    if (body->doubt || !entry->address)
+        return;
+
+    struct site *site = site_set_add(set, entry->address, role);
+
+    if (!site->function)
+        site->depth = entry->depth;
 }
 
 /* Without optimisation, that cleanup is called from too deep down to show what was unwound. */

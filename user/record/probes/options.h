@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "base/vec.h"
+#include "record/calls/options.h"
 
 /* How a function's return is seen. */
 enum probe_returns {
@@ -30,4 +31,5 @@ struct probe_options {
     bool itt;   /* see cli/itt.h */
     enum probe_returns returns;
     enum probe_scope scope;
+    struct call_options calls;
 };

@@ -22,9 +22,11 @@ enum {
 struct pairing {
     struct plan *plan;
     struct event_sink sink;
+    struct probe_filter filter;
     struct map threads;
     struct map processes;
     struct map troubles; /* by function */
+    size_t troubles_told;
 };
 
 /* One record, being applied. */
@@ -41,6 +43,7 @@ struct pairing *pairing_new(struct plan *plan, const struct event_sink *sink)
 
     pairing->plan = plan;
     pairing->sink = *sink;
+    pairing->filter = call_options_filter(&plan->options->calls);
     return pairing;
 }
 
@@ -78,6 +81,7 @@ struct caller_thread *pairing_add_thread(struct pairing *pairing, uint32_t id, u
         process->pointer = xcalloc(1, sizeof(struct caller_process));
     thread = xcalloc(1, sizeof(*thread));
     *thread = (struct caller_thread){.id = id, .tid = tid, .process = process->pointer};
+    thread->filter = &pairing->filter;
     thread->process->pid = pid;
     thread->process->threads++;
     map_put(&pairing->threads, id)->pointer = thread;
@@ -100,8 +104,12 @@ void pairing_remove_thread(struct pairing *pairing, struct caller_thread *thread
 
 void pairing_forget(struct pairing *pairing)
 {
-    map_each (entry, &pairing->threads)
-        calls_forget_thread(entry->pointer);
+    map_each (entry, &pairing->threads) {
+        struct caller_thread *thread = entry->pointer;
+
+        calls_forget_thread(thread);
+        thread->lost_calls = true;
+    }
     map_each (entry, &pairing->processes)
         calls_forget_process(entry->pointer);
 }
@@ -116,6 +124,22 @@ void pairing_widen(struct pairing *pairing, struct caller_process *process, uint
         while (thread->process == process && thread->native.len)
             calls_close(&now, PHASE_CUT);
     }
+}
+
+void pairing_visit(struct pairing *pairing, struct caller_thread *thread, uint64_t time,
+                   void (*visit)(const struct moment *now))
+{
+    visit(&(struct moment){&pairing->sink, thread, &thread->native, time});
+    visit(&(struct moment){&pairing->sink, thread, &thread->in_goroutine, time});
+}
+
+u32_vec pairing_threads(const struct pairing *pairing)
+{
+    u32_vec threads = {0};
+
+    map_each (entry, &pairing->threads)
+        vec_push(&threads, (uint32_t)entry->key);
+    return threads;
 }
 
 static void report(struct pairing *pairing, const struct probed_function *function,
@@ -133,8 +157,15 @@ static void report(struct pairing *pairing, const struct probed_function *functi
     if (told->number & trouble)
         return;
     told->number |= trouble;
-    if (pairing->troubles.len <= MAX_TROUBLES_TOLD)
+    /* A whole program has many tail calls; there the call is marked, not warned of. */
+    if ((function->phases.len || trouble != TROUBLE_TAIL_CALL) &&
+        ++pairing->troubles_told <= MAX_TROUBLES_TOLD)
         warn_user(pairing->plan->warnings, "%s %s", function->name, what);
+    if (trouble != TROUBLE_TAIL_CALL) {
+        AUTO_FREE char *reason = xasprintf("it %s", what);
+
+        plan_omit(pairing->plan, function, 0, reason);
+    }
     for (size_t i = 0; trouble != TROUBLE_TAIL_CALL && i < function->phases.len; i++)
         plan_doubt(pairing->plan, function->phases.items[i], "%s %s", function->name, what);
 }
@@ -196,7 +227,8 @@ static bool passes_on_to_variant(const struct hit *hit)
     struct open_call *call = hit->now.stack->len ? vec_last(hit->now.stack) : NULL;
     unsigned flags;
 
-    if (!inner->signature || !call || call->function->signature != inner->signature ||
+    if (!inner->signature || !inner->phases.len || !call ||
+        call->function->signature != inner->signature ||
         call->function->phases.len != inner->phases.len ||
         memcmp(call->function->phases.items, inner->phases.items,
                inner->phases.len * sizeof(uint32_t)) != 0 ||
@@ -210,7 +242,8 @@ static void enter(const struct hit *hit)
 {
     const struct site *site = hit->site;
     struct caller_thread *thread = hit->now.thread;
-    uint64_t slot = hit->record->position + (uint64_t)site->depth;
+    bool held = hit->record->header.type == RAW_HELD;
+    uint64_t slot = hit->record->position + (held ? 0 : (uint64_t)site->depth);
 
     unwind_below(hit, slot);
 
@@ -232,7 +265,10 @@ static void enter(const struct hit *hit)
     } else {
         unwind_below(hit, slot + 1);
     }
-    if (passes_on_to_variant(hit))
+
+    bool continues = passes_on_to_variant(hit);
+
+    if (continues && !site->function->traced)
         return;
 
     const struct open_call call = {
@@ -240,6 +276,7 @@ static void enter(const struct hit *hit)
         .variant = site->function->symbol,
         .slot = slot,
         .caller = hit->record->caller & CALLER_IN_PAGE,
+        .continues = continues,
         .uretprobe = site->uretprobe,
         .too_deep = site->uretprobe && thread->uretprobes >= KERNEL_MAX_URETPROBES,
     };
@@ -248,7 +285,8 @@ static void enter(const struct hit *hit)
         map_remove(&thread->process->abandoned, slot);
     if (call.too_deep)
         report(hit->pairing, site->function, TROUBLE_TOO_DEEP);
-    calls_push(&hit->now, &call);
+    calls_push(&hit->now, &call, held ? (uint64_t)hit->record->target : 0,
+               hit->record->header.flags & RAW_SHOWN);
 }
 
 /* A return with no entry is no call: we attached, or the process was forked, in the middle of it.
@@ -288,12 +326,23 @@ static void jump_away(const struct hit *hit, struct open_call *call)
     const struct site_set *arrival = map_get(&site->set->arrivals, hit->record->caller);
     bool awaited = arrival && !(arrival->per_process && hit->now.thread->process->wide);
 
-    if (site->followed || call->uretprobe || awaited) {
-        call->jumped = true;
-        return;
+    bool seen = site->followed || call->uretprobe || awaited;
+    uint64_t slot = call->slot;
+
+    call->jumped |= seen;
+    if (!seen)
+        report(hit->pairing, call->function, TROUBLE_TAIL_CALL);
+    if (site->import && !site->import->off) {
+        calls_push(&hit->now,
+                   &(struct open_call){.function = site->import, .slot = slot, .jumped = true}, 0,
+                   false);
+        if (!seen)
+            calls_close(&hit->now, PHASE_CUT);
     }
-    report(hit->pairing, call->function, TROUBLE_TAIL_CALL);
-    leave(hit, call->slot);
+    while (!seen && (call = call_at(hit, slot)) && !call->function->phases.len)
+        calls_close(&hit->now, PHASE_CUT);
+    if (!seen)
+        leave(hit, slot);
 }
 
 static void jump(const struct hit *hit)
@@ -330,8 +379,11 @@ static void rethrow(const struct hit *hit)
 
 static void take_exit(const struct hit *hit)
 {
+    struct hit returning = *hit;
+
+    returning.now.returns = true;
     if (hit->site->exit->kind == EXIT_RETURN)
-        leave(hit, hit->record->position);
+        leave(&returning, hit->record->position);
     else if (hit->site->exit->kind == EXIT_RETHROW)
         rethrow(hit);
     else
@@ -342,9 +394,12 @@ static void arrive(const struct hit *hit)
 {
     uint64_t slot = hit->record->position - SLOT_SIZE;
 
+    struct moment returning = hit->now;
+
+    returning.returns = true;
     unwind_below(hit, slot);
     while (call_at(hit, slot))
-        calls_close(&hit->now, 0);
+        calls_close(&returning, 0);
 }
 
 static void apply_roles(const struct hit *hit)
@@ -372,20 +427,21 @@ static void apply_roles(const struct hit *hit)
     }
 }
 
-void pairing_record(struct pairing *pairing, const struct site *site, const struct raw_site *record,
-                    uint64_t time)
+static void apply(struct hit hit)
 {
-    struct caller_thread *thread = pairing_thread(pairing, record->header.thread);
-    enum audience audience = site->set->audience;
+    const struct site *site = hit.site;
+    const struct raw_site *record = hit.record;
+    struct caller_thread *thread = hit.now.thread;
 
-    if (!thread ||
-        (audience != AUDIENCE_ALL && (audience == AUDIENCE_WIDE) != thread->process->wide))
+    if (record->header.type == RAW_HELD) {
+        if (site->roles & SITE_ENTRY)
+            enter(&hit);
         return;
-
-    struct hit hit = {pairing, site, record, {&pairing->sink, thread, &thread->native, time}};
-
+    }
     if (record->header.type == RAW_URETPROBE) {
+        hit.now.returns = true;
         leave(&hit, record->position);
+        calls_close_switched_off(&hit.now);
         return;
     }
     if (record->goroutine || site->roles & SITE_GO_YIELD)
@@ -393,4 +449,26 @@ void pairing_record(struct pairing *pairing, const struct site *site, const stru
     if (record->goroutine && !(site->roles & SITE_GO_RUN))
         hit.now.stack = &thread->in_goroutine;
     apply_roles(&hit);
+    calls_close_switched_off(&hit.now);
+}
+
+void pairing_record(struct pairing *pairing, const struct site *site, const struct raw_site *record,
+                    uint64_t time)
+{
+    struct caller_thread *thread = pairing_thread(pairing, record->header.thread);
+    enum audience audience = site->set->audience;
+
+    if (!thread)
+        return;
+    if (audience == AUDIENCE_ALL || (audience == AUDIENCE_WIDE) == thread->process->wide)
+        apply((struct hit){pairing, site, record, {&pairing->sink, thread, &thread->native, time}});
+    thread->values.len = 0;
+}
+
+void pairing_value(struct pairing *pairing, const struct raw_value *value)
+{
+    struct caller_thread *thread = pairing_thread(pairing, value->header.thread);
+
+    if (thread)
+        vec_push(&thread->values, *value);
 }

@@ -29,3 +29,11 @@ void pairing_widen(struct pairing *pairing, struct caller_process *process, uint
 
 void pairing_record(struct pairing *pairing, const struct site *site, const struct raw_site *record,
                     uint64_t time);
+/* Keeps a value for the thread's next record. */
+void pairing_value(struct pairing *pairing, const struct raw_value *value);
+
+/* Calls `visit` with the stacks of one thread, or of each. */
+void pairing_visit(struct pairing *pairing, struct caller_thread *thread, uint64_t time,
+                   void (*visit)(const struct moment *now));
+/* The serial numbers of the threads. The caller frees them. */
+u32_vec pairing_threads(const struct pairing *pairing);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "record/calls/selection.h"
 #include "record/probes/scope.h"
 #include "symbols/ifunc.h"
 #include "symbols/names.h"
@@ -28,6 +29,13 @@ void plan_doubt(struct plan *plan, uint32_t phase, const char *format, ...)
             return;
     }
     vec_push(&plan->doubts, (struct phase_doubt){phase, TAKE(reason)});
+}
+
+void plan_omit(struct plan *plan, const struct probed_function *function, uint64_t time,
+               const char *reason)
+{
+    if (function->traced)
+        vec_push(&plan->omissions, {function->traced, time, xstrdup(reason)});
 }
 
 char *body_refusal(const struct body *body)
@@ -70,11 +78,13 @@ static uint32_t phase_named(struct plan *plan, const char *name)
 
 /* One pattern's match in one file. */
 struct candidate {
-    struct phase_request *request;
+    struct phase_request *request; /* NULL if it is to be traced */
     struct probed_file *file;
     uint64_t family;
     const char *name;
     const char *symbol;
+    unsigned rule;
+    probed_function_vec *added;
 };
 
 static uint64_t signature_of(const char *symbol)
@@ -91,14 +101,28 @@ static uint64_t signature_of(const char *symbol)
     return 0;
 }
 
+static uint32_t phase_of(struct plan *plan, const struct candidate *candidate)
+{
+    return phase_named(plan, candidate->request->name ? candidate->request->name : candidate->name);
+}
+
 static void refuse(struct plan *plan, const struct candidate *candidate, const char *reason)
 {
     AUTO_FREE char *name = text_printable(candidate->name);
-    const char *phase = candidate->request->name ? candidate->request->name : candidate->name;
 
     if (++plan->refusals <= MAX_REFUSALS_TOLD)
         warn_user(plan->warnings, "skipping %s, which can't be probed safely: %s", name, reason);
-    plan_doubt(plan, phase_named(plan, phase), "%s is not probed: %s", name, reason);
+    if (candidate->request)
+        plan_doubt(plan, phase_of(plan, candidate), "%s is not probed: %s", name, reason);
+}
+
+static void trace(struct plan *plan, struct probed_function *function, unsigned rule)
+{
+    function->rule |= rule;
+    if (function->traced)
+        return;
+    vec_push(&plan->traced, function);
+    function->traced = (uint32_t)plan->traced.len;
 }
 
 static void add_function(struct plan *plan, const struct candidate *candidate, uint64_t address)
@@ -118,6 +142,7 @@ static void add_function(struct plan *plan, const struct candidate *candidate, u
         }
         function = xcalloc(1, sizeof(*function));
         function->body = body;
+        function->file = file;
         function->name = text_printable(candidate->name);
         function->family = candidate->family;
         function->symbol = candidate->symbol;
@@ -126,9 +151,13 @@ static void add_function(struct plan *plan, const struct candidate *candidate, u
         map_put(&file->by_address, address)->pointer = function;
         plan->functions++;
     }
+    if (!candidate->request) {
+        trace(plan, function, candidate->rule);
+        vec_push(candidate->added, function);
+        return;
+    }
 
-    uint32_t phase =
-        phase_named(plan, candidate->request->name ? candidate->request->name : candidate->name);
+    uint32_t phase = phase_of(plan, candidate);
 
     candidate->request->accepted++;
     vec_each (known, &function->phases) {
@@ -138,27 +167,64 @@ static void add_function(struct plan *plan, const struct candidate *candidate, u
     vec_push(&function->phases, phase);
 }
 
+static void add_candidate(struct plan *plan, const struct candidate *candidate,
+                          const struct match *match)
+{
+    AUTO_VEC function_vec implementations = {0};
+
+    if (!(match->function->flags & FUNCTION_IFUNC)) {
+        add_function(plan, candidate, match->function->address);
+        return;
+    }
+
+    AUTO(error)
+    error = ifunc_implementations(candidate->file->object, match->function, &implementations);
+
+    if (error) {
+        refuse(plan, candidate, error->message);
+        return;
+    }
+    vec_each (implementation, &implementations)
+        add_function(plan, candidate, (*implementation)->address);
+}
+
 static void add_match(struct plan *plan, struct phase_request *request, struct probed_file *file,
                       const struct match *match)
 {
     AUTO_FREE char *name = pattern_match_name(request->pattern, match);
-    const struct candidate candidate = {request, file, match->function->address, name,
-                                        match->symbol};
-    AUTO_VEC function_vec implementations = {0};
 
-    if (!(match->function->flags & FUNCTION_IFUNC)) {
-        add_function(plan, &candidate, match->function->address);
-        return;
-    }
+    add_candidate(plan,
+                  &(struct candidate){request, file, match->function->address, name, match->symbol},
+                  match);
+}
 
-    AUTO(error) error = ifunc_implementations(file->object, match->function, &implementations);
+void plan_add_traced(struct plan *plan, struct probed_file *file, const struct match *match,
+                     const char *name, unsigned rule, probed_function_vec *added)
+{
+    add_candidate(
+        plan,
+        &(struct candidate){NULL, file, match->function->address, name, match->symbol, rule, added},
+        match);
+}
 
-    if (error) {
-        refuse(plan, &candidate, error->message);
-        return;
-    }
-    vec_each (implementation, &implementations)
-        add_function(plan, &candidate, (*implementation)->address);
+struct probed_function *plan_add_import(struct plan *plan, struct probed_file *file,
+                                        const struct code_import *import, unsigned rule)
+{
+    static const struct body unknown;
+    struct probed_function *function = xcalloc(1, sizeof(*function));
+    AUTO_FREE char *name = name_readable(import->name, NAME_SHORT);
+
+    *function = (struct probed_function){
+        .body = &unknown,
+        .name = text_printable(name),
+        .family = import->address,
+        .symbol = import->name,
+        .file = file,
+        .imported = true,
+    };
+    map_put(&file->imports, import->address)->pointer = function;
+    trace(plan, function, rule);
+    return function;
 }
 
 static void mention_inlining(struct plan *plan, const struct phase_request *request,
@@ -201,7 +267,7 @@ static void search_file(struct plan *plan, struct probed_file *file, bool system
     }
 }
 
-static void search_new_objects(struct plan *plan)
+static struct error *search_new_objects(struct plan *plan)
 {
     size_t first = plan->files.len;
 
@@ -216,15 +282,24 @@ static void search_new_objects(struct plan *plan)
         for (size_t i = first; i < plan->files.len; i++)
             if (scope_is_system_library(plan->options, plan->objects.items[i]) == system)
                 search_file(plan, plan->files.items[i], system);
+    return plan->selection ? selection_search(plan->selection, first) : NULL;
+}
+
+static void function_free(struct probed_function *function)
+{
+    free(function->name);
+    vec_free(&function->phases);
+    free(function);
 }
 
 static void file_free(struct probed_file *file)
 {
-    vec_each (function, &file->functions) {
-        free((*function)->name);
-        vec_free(&(*function)->phases);
-        free(*function);
-    }
+    vec_each (function, &file->functions)
+        function_free(*function);
+    map_each (import, &file->imports)
+        function_free(import->pointer);
+    map_free(&file->imports);
+    vec_free(&file->library_calls);
     vec_free(&file->functions);
     map_free(&file->by_address);
     code_free(file->code);
@@ -236,13 +311,17 @@ bool plan_add_object(struct plan *plan, struct object *object)
     size_t known = plan->files.len;
 
     object_vec_add(&plan->objects, object);
-    search_new_objects(plan);
+
+    AUTO(error) error = search_new_objects(plan);
+
+    if (error)
+        warn_user(plan->warnings, "%s", error->message);
     if (plan->files.len == known)
         return false;
 
     struct probed_file *file = *vec_last(&plan->files);
 
-    if (!file->functions.len) {
+    if (!file->functions.len && !file->imports.len) {
         file_free(plan->files.items[--plan->files.len]);
         object_free(plan->objects.items[--plan->objects.len]);
         return false;
@@ -254,9 +333,11 @@ bool plan_add_object(struct plan *plan, struct object *object)
 
     /* A phase shows only one reason, and a short run may have no calls at all without this cure. */
     warn_user(plan->warnings, "%s", reason);
-    vec_each (function, &file->functions)
+    vec_each (function, &file->functions) {
+        plan_omit(plan, *function, 0, reason);
         vec_each (phase, &(*function)->phases)
             plan_doubt(plan, *phase, "%s", reason);
+    }
     return true;
 }
 
@@ -297,8 +378,8 @@ static struct error *open_objects(struct plan *plan, const struct target *target
     TRY(scope_open_target(target, plan->warnings, &plan->objects));
     TRY(scope_open_named(plan->options, &plan->objects));
     if (!plan->objects.len)
-        return error_of(ERROR_USAGE, "there is no program to look for --phase in; name the program "
-                                     "or library with --in FILE");
+        return error_of(ERROR_USAGE, "there is no program to look for functions in; name the "
+                                     "program or library with --in FILE");
     return NULL;
 }
 
@@ -313,6 +394,8 @@ static struct error *check_matches(const struct plan *plan)
     if (plan->refusals > MAX_REFUSALS_TOLD)
         warn_user(plan->warnings, "skipping %zu more functions that can't be probed safely",
                   plan->refusals - MAX_REFUSALS_TOLD);
+    if (plan->selection)
+        return selection_check(plan->selection);
     if (!plan->functions)
         return error_new("no function that --phase matches can be probed safely; choose one that "
                          "calls it, or that it calls");
@@ -328,9 +411,11 @@ struct error *plan_new(const struct probe_options *options, const struct target 
     plan->warnings = warnings;
     vec_each (text, &options->phases)
         TRY(add_request(plan, *text));
-    if (plan->requests.len) {
+    if (call_options_trace(&options->calls))
+        TRY(selection_new(plan, target, &plan->selection));
+    if (plan->requests.len || plan->selection) {
         TRY(open_objects(plan, target));
-        search_new_objects(plan);
+        TRY(search_new_objects(plan));
         TRY(options->defer ? NULL : check_matches(plan));
     }
     *out = TAKE(plan);
@@ -349,6 +434,11 @@ void plan_free(struct plan *plan)
         file_free(*file);
     vec_each (doubt, &plan->doubts)
         free(doubt->reason);
+    vec_each (omission, &plan->omissions)
+        free(omission->reason);
+    selection_free(plan->selection);
+    vec_free(&plan->omissions);
+    vec_free(&plan->traced);
     vec_free(&plan->requests);
     vec_free(&plan->files);
     vec_free(&plan->doubts);

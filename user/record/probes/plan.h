@@ -1,7 +1,8 @@
-/* Which functions, in which files, make which phases. */
+/* Which functions, in which files, make which phases, and which are traced. */
 #pragma once
 
 #include "base/intern.h"
+#include "record/calls/values.h"
 #include "record/probes/options.h"
 #include "record/target.h"
 #include "symbols/code.h"
@@ -14,14 +15,35 @@ struct probed_function {
     uint64_t family; /* an IFUNC's implementations share one: a jump between them is no new call */
     const char *symbol; /* raw */
     uint64_t signature; /* the variants of a C++ constructor or destructor share one; else 0 */
+    struct probed_file *file;
+
+    uint32_t traced; /* its number among the plan's `traced`, from 1; or 0 */
+    unsigned rule;   /* enum rule_flags: what the filters make of it */
+    struct value_specs values;
+    bool imported; /* it is in a library, and is probed where it is called. Its body is empty */
+    bool off;      /* by --max-overhead */
+};
+
+typedef VEC(struct probed_function *) probed_function_vec;
+
+struct library_call {
+    const struct probed_function *callee;
+    uint64_t address, next;
 };
 
 struct probed_file {
     struct object *object;
     struct code *code;
-    VEC(struct probed_function *) functions;
+    probed_function_vec functions;
     struct map by_address; /* the same functions */
+    struct map imports;    /* a stub or a slot: its struct probed_function */
+    VEC(struct library_call) library_calls;
 };
+
+static inline bool file_is_probed(const struct probed_file *file)
+{
+    return file->functions.len || file->library_calls.len;
+}
 
 /* One --phase. */
 struct phase_request {
@@ -39,6 +61,13 @@ struct phase_doubt {
     char *reason;
 };
 
+/* Why a traced function's calls may be missing. */
+struct omission {
+    uint32_t function;
+    uint64_t time;
+    char *reason;
+};
+
 struct plan {
     const struct probe_options *options;
     const struct warnings *warnings;
@@ -47,6 +76,9 @@ struct plan {
     VEC(struct probed_file *) files; /* one for each object */
     struct intern_table phases;      /* names; a phase is its number here */
     VEC(struct phase_doubt) doubts;
+    struct selection *selection; /* NULL unless calls are traced */
+    probed_function_vec traced;
+    VEC(struct omission) omissions;
     size_t functions;
     size_t refusals;
 };
@@ -65,6 +97,16 @@ bool plan_add_object(struct plan *plan, struct object *object);
 
 /* Notes that the phase's count may be wrong. A reason is kept once for each phase. */
 PRINTF(3, 4) void plan_doubt(struct plan *plan, uint32_t phase, const char *format, ...);
+
+/* The same for a function, if it is traced. */
+void plan_omit(struct plan *plan, const struct probed_function *function, uint64_t time,
+               const char *reason);
+
+/* Traces a match under `rule`. Appends what is probed for it: none, one, or an IFUNC's several. */
+void plan_add_traced(struct plan *plan, struct probed_file *file, const struct match *match,
+                     const char *name, unsigned rule, probed_function_vec *added);
+struct probed_function *plan_add_import(struct plan *plan, struct probed_file *file,
+                                        const struct code_import *import, unsigned rule);
 
 /* Why the function's returns can't be seen at its return sites, or NULL. The caller frees it. */
 char *body_refusal(const struct body *body);

@@ -1,4 +1,9 @@
-/* The probes of --phase, as a source: attaches them, and pairs entries with returns. */
+/* The probes of --phase and --trace, as a source: attaches them, and pairs entries with returns. */
+#include <inttypes.h>
+
+#include "record/calls/governor.h"
+#include "record/calls/selection.h"
+#include "record/calls/telling.h"
 #include "record/kernel.h"
 #include "record/probes/attacher.h"
 #include "record/probes/hazards.h"
@@ -12,10 +17,12 @@ struct probes {
     bool narrow;  /* the first probes are placed in the target's processes only */
     bool widened; /* and that wasn't enough */
     struct attacher attacher;
+    struct governor governor;
+    const struct kernel *kernel;
 
     struct event_sink sink;
     struct pairing *pairing;
-    size_t files_told, phases_told, doubts_told;
+    size_t files_told, phases_told, doubts_told, traced_told, omissions_told;
     bool lost_records;
 };
 
@@ -49,6 +56,7 @@ static void probes_free(struct probes *probes)
 {
     if (!probes)
         return;
+    governor_free(&probes->governor);
     attacher_free(&probes->attacher);
     pairing_free(probes->pairing);
     plan_free(probes->plan);
@@ -63,6 +71,27 @@ static void doubt_every_phase(struct probes *probes, const char *reason)
                   reason);
 }
 
+static void tell_traced(struct probes *probes)
+{
+    const struct plan *plan = probes->plan;
+
+    while (probes->traced_told < plan->traced.len) {
+        const struct probed_function *function = plan->traced.items[probes->traced_told++];
+
+        emit_name(&probes->sink, NAME_TRACED, function->traced, function->name);
+        if (strcmp(function->name, function->symbol) != 0)
+            emit_name(&probes->sink, NAME_SYMBOL, function->traced, function->symbol);
+    }
+    while (probes->omissions_told < plan->omissions.len) {
+        const struct omission *omission = &plan->omissions.items[probes->omissions_told++];
+
+        emit_text(
+            &probes->sink,
+            (struct event){.type = EVENT_PARTIAL, .partial = {omission->function, omission->time}},
+            omission->reason);
+    }
+}
+
 /* Emits what the plan has gained since the last time. */
 static void tell_news(struct probes *probes)
 {
@@ -74,7 +103,7 @@ static void tell_news(struct probes *probes)
         AUTO_FREE char *text =
             xasprintf("%s %s", *info->build_id ? info->build_id : "-", info->path);
 
-        if (file->functions.len)
+        if (file_is_probed(file))
             emit_text(&probes->sink, (struct event){.type = EVENT_OBJECT}, text);
     }
     while (probes->phases_told < plan->phases.strings.len) {
@@ -89,18 +118,47 @@ static void tell_news(struct probes *probes)
                   (struct event){.type = EVENT_INEXACT, .inexact.phase = doubt->phase},
                   doubt->reason);
     }
+    tell_traced(probes);
+}
+
+static void prepare_tracing(struct probes *probes)
+{
+    uint64_t limit = probes->plan->options->calls.max_overhead;
+    struct governor *governor = &probes->governor;
+    AUTO(error) error = costs_measure(&probes->attacher, &governor->costs);
+
+    governor->attacher = &probes->attacher;
+    if (error) {
+        governor->costs = (struct probe_costs){0};
+        warn_user(probes->plan->warnings,
+                  "a probe's cost can't be measured, so --max-overhead is off: %s", error->message);
+    } else if (limit != NO_MAX_OVERHEAD) {
+        governor->limit_percent = limit ? limit : DEFAULT_MAX_OVERHEAD;
+    }
+}
+
+static void start_tracing(struct probes *probes)
+{
+    const struct call_options *options = &probes->plan->options->calls;
+    AUTO_FREE char *text = call_options_text(options);
+
+    emit_fact(&probes->sink, "call_filters", "%s", text);
+    if (options->threshold_ns)
+        emit_fact(&probes->sink, "call_threshold_ns", "%" PRIu64, options->threshold_ns);
+    governor_emit_costs(&probes->governor, &probes->sink);
 }
 
 static struct error *open_probes(const struct source_setup *setup, void **self)
 {
     const struct recorder_options *options = setup->options;
 
-    if (!options->probes->phases.len)
+    if (!options->probes->phases.len && !call_options_trace(&options->probes->calls))
         return NULL;
 
     AUTO(probes) probes = xcalloc(1, sizeof(*probes));
 
     probes->target = options->target;
+    probes->kernel = setup->kernel;
     TRY(plan_new(options->probes, options->target, options->warnings, &probes->plan));
     probes->attacher = (struct attacher){probes->target, probes->plan};
     TRY(choose_scope(probes));
@@ -108,6 +166,8 @@ static struct error *open_probes(const struct source_setup *setup, void **self)
     if (probes->narrow || options->probes->defer)
         kernel_hurry_processes(setup->kernel);
     TRY(attacher_add_files(&probes->attacher, 0, probes->narrow ? AUDIENCE_NARROW : AUDIENCE_ALL));
+    if (probes->plan->selection)
+        prepare_tracing(probes);
     *self = TAKE(probes);
     return NULL;
 }
@@ -160,6 +220,8 @@ static void start(void *self, const struct event_sink *sink)
               probes->attacher.mechanism == UPROBES_MULTI ? "multi" : "perf");
     emit_fact(sink, "probe_sites", "%zu", probes->attacher.sites.len);
     emit_fact(sink, "uretprobes", "%zu", uretprobes);
+    if (probes->plan->selection)
+        start_tracing(probes);
 }
 
 static void take_record(void *self, const struct raw_header *record, size_t size, uint64_t time)
@@ -167,13 +229,50 @@ static void take_record(void *self, const struct raw_header *record, size_t size
     struct probes *probes = self;
     struct raw_site whole = {0};
 
-    if ((record->type != RAW_SITE && record->type != RAW_URETPROBE) || size < RAW_SITE_SHORT_SIZE)
+    if (record->type == RAW_VALUE) {
+        struct raw_value value = {0};
+
+        memcpy(&value, record, size < sizeof(value) ? size : sizeof(value));
+        pairing_value(probes->pairing, &value);
+        return;
+    }
+    if (size < RAW_SITE_SHORT_SIZE)
         return;
     memcpy(&whole, record, size < sizeof(whole) ? size : sizeof(whole));
     if (whole.site < probes->attacher.sites.len)
         pairing_record(probes->pairing, attacher_site(&probes->attacher, whole.site), &whole, time);
-    if (probes->doubts_told < probes->plan->doubts.len)
+    if (probes->doubts_told < probes->plan->doubts.len ||
+        probes->omissions_told < probes->plan->omissions.len)
         tell_news(probes);
+}
+
+static void tell_long_calls(const struct moment *now)
+{
+    telling_catch_up(now, false);
+}
+
+/* Emits the calls that -t still holds back, here or in the kernel, since they will see no return.
+ */
+static void settle_thread(struct probes *probes, struct caller_thread *thread, uint64_t time)
+{
+    struct filter_stack stack;
+    uint64_t now = time + kernel_origin(probes->kernel);
+
+    if (!rules_take_stack(&probes->attacher.rules, thread->id, &stack))
+        stack.depth = stack.sent = 0;
+    for (size_t i = stack.sent; i < stack.depth && i < MAX_FILTER_FRAMES; i++) {
+        const struct filter_frame *frame = &stack.frames[i];
+        const struct raw_site record = {{.thread = thread->id, .type = RAW_HELD},
+                                        frame->site,
+                                        frame->caller,
+                                        frame->slot,
+                                        (int64_t)(now - frame->time)};
+
+        if (frame->time <= now && frame->site < probes->attacher.sites.len)
+            pairing_record(probes->pairing, attacher_site(&probes->attacher, frame->site), &record,
+                           time);
+    }
+    pairing_visit(probes->pairing, thread, time, tell_long_calls);
 }
 
 /* Some of the target is now beyond the reach of probes that were placed by PID. */
@@ -184,6 +283,9 @@ static void outgrow_scope(struct probes *probes, const char *cause)
     if (probes->widened)
         return;
     probes->widened = true;
+    /* Two probes on one instruction would confuse the kernel's account of the calls. */
+    if (!forced)
+        rules_stop_filtering(&probes->attacher.rules);
 
     AUTO(error) error = forced ? NULL : attacher_add_files(&probes->attacher, 0, AUDIENCE_WIDE);
     AUTO_FREE char *reason = xasprintf("%s, so calls may have been missed", cause);
@@ -216,6 +318,7 @@ static void notice_end(struct probes *probes, struct caller_thread *thread, uint
 {
     struct caller_process *process = thread->process;
 
+    settle_thread(probes, thread, time);
     if (!process->wide && thread->tid == process->pid && process->threads > 1 &&
         process_outlives_leader((pid_t)process->pid)) {
         calls_forget_thread(thread);
@@ -233,6 +336,7 @@ static void notice(void *self, const struct event *event)
 {
     struct probes *probes = self;
 
+    governor_notice(&probes->governor, event);
     if (event->type == EVENT_THREAD) {
         notice_thread(probes, event);
     } else if (event->type == EVENT_GAP_BEGIN && event->gap.flags & GAP_PROBES) {
@@ -247,6 +351,7 @@ static void notice(void *self, const struct event *event)
         if (thread && event->type == EVENT_LEAVE) {
             notice_end(probes, thread, event->time);
         } else if (thread) {
+            pairing_visit(probes->pairing, thread, event->time, tell_long_calls);
             thread->tid = (uint32_t)event->exec.tid;
             calls_forget_thread(thread);
             calls_forget_process(thread->process);
@@ -254,12 +359,29 @@ static void notice(void *self, const struct event *event)
     }
 }
 
+static void visit_threads(struct probes *probes, uint64_t time,
+                          void (*visit)(struct probes *, struct caller_thread *, uint64_t))
+{
+    AUTO_VEC u32_vec threads = pairing_threads(probes->pairing);
+
+    vec_each (id, &threads)
+        visit(probes, pairing_thread(probes->pairing, *id), time);
+}
+
+static void close_switched_off(struct probes *probes, struct caller_thread *thread, uint64_t time)
+{
+    pairing_visit(probes->pairing, thread, time, calls_close_switched_off);
+}
+
 static void tick(void *self, uint64_t time)
 {
     struct probes *probes = self;
     AUTO_FREE char *reason = attacher_withdraw_if_overwritten(&probes->attacher);
 
-    (void)time;
+    if (governor_tick(&probes->governor, time)) {
+        tell_news(probes);
+        visit_threads(probes, time, close_switched_off);
+    }
     if (!reason)
         return;
     warn_user(probes->plan->warnings, "%s; build it before recording", reason);
@@ -271,7 +393,14 @@ static void finish(void *self, uint64_t time)
     struct probes *probes = self;
 
     /* The model cuts the phases that are still open. */
-    (void)time;
+    if (probes->plan->selection) {
+        AUTO(error) unmatched = selection_check(probes->plan->selection);
+
+        if (unmatched)
+            warn_user(probes->plan->warnings, "%s", unmatched->message);
+        visit_threads(probes, time, settle_thread);
+        governor_emit_costs(&probes->governor, &probes->sink);
+    }
     vec_each (request, &probes->plan->requests)
         if (!request->matches)
             warn_user(probes->plan->warnings,

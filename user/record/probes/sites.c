@@ -60,6 +60,8 @@ static void add_exit(struct site_set *set, const struct body *body, const struct
     site->exit = exit;
     site->body = body;
     site->followed |= followed;
+    if (exit->tail && exit->kind != EXIT_RETHROW)
+        site->import = map_get(&set->file->imports, exit->instruction.target);
 }
 
 static bool worth_following(struct site_set *set, const struct body *body,
@@ -143,9 +145,13 @@ static void await_calls(struct site_set *callers, struct site_set *callees, uint
     vec_each (call, &calls) {
         uint64_t next = x86_next(call);
 
-        if (site_set_offer(callers, next, SITE_ARRIVAL))
-            map_put(&callees->arrivals, call_signature(next, (uint32_t)(callee - next)))->pointer =
-                callers;
+        struct site *site = site_set_offer(callers, next, SITE_ARRIVAL);
+
+        if (!site)
+            continue;
+        site->after = NULL;
+        map_put(&callees->arrivals, call_signature(next, (uint32_t)(callee - next)))->pointer =
+            callers;
     }
 }
 
@@ -180,10 +186,17 @@ static void add_function(struct walk *walk, const struct probed_function *functi
     const struct body *body = function->body;
     bool uretprobe = takes_uretprobe(set->file->code, body, returns);
     struct code_entry entry = uretprobe ? body->bare_entry : body->entry;
+
+    /* A library call needs its instruction for itself. */
+    if (body->first_entry.address &&
+        (function->values.count || (entry.calls && set->file->library_calls.len)))
+        entry = body->first_entry;
+
     struct site *site = site_set_add(set, entry.address, SITE_ENTRY);
 
     site->function = function;
     site->depth = entry.depth;
+    site->emulated = entry.emulated;
     site->uretprobe = uretprobe;
     if (!uretprobe) {
         if (cover(walk, body) == OPEN_ENDED && site_set_is_small(set))
@@ -191,9 +204,36 @@ static void add_function(struct walk *walk, const struct probed_function *functi
         return;
     }
     vec_each (exit, &body->exits) {
-        if (exit->kind == EXIT_LOOP && !(exit->instruction.traits & X86_UNPROBEABLE))
+        if ((exit->kind == EXIT_LOOP || map_find(&set->file->imports, exit->target)) &&
+            !(exit->instruction.traits & X86_UNPROBEABLE))
             add_exit(set, body, exit, false);
     }
+}
+
+/* It begins at the call instruction and ends at the next, so the library itself has no probe. */
+static void add_library_call(struct site_set *set, const struct library_call *call)
+{
+    struct code *code = set->file->code;
+    struct x86_instruction at, next;
+    bool returns = code_instruction(code, call->next, &next);
+
+    if (!code_instruction(code, call->address, &at) || at.traits & X86_UNPROBEABLE ||
+        (returns && next.traits & X86_UNPROBEABLE)) {
+        vec_push(&set->unseen, call->callee);
+        return;
+    }
+
+    struct site *site = site_set_add(set, call->address, SITE_ENTRY);
+
+    if (site->function) {
+        vec_push(&set->unseen, call->callee);
+        return;
+    }
+    site->function = call->callee;
+    site->depth = -(int32_t)sizeof(uint64_t);
+    site->emulated = at.traits & X86_EMULATED;
+    if (returns)
+        site_set_add(set, call->next, SITE_ARRIVAL)->after = call->callee;
 }
 
 struct site_set *site_set_new(struct probed_file *file, const struct site_policy *policy)
@@ -204,6 +244,8 @@ struct site_set *site_set_new(struct probed_file *file, const struct site_policy
     walk.set->optional_left = policy->optional_sites;
     vec_each (function, &file->functions)
         add_function(&walk, *function, policy->returns);
+    vec_each (call, &file->library_calls)
+        add_library_call(walk.set, call);
     map_free(&walk.coverage);
     return walk.set;
 }
@@ -215,8 +257,21 @@ void site_set_free(struct site_set *set)
     vec_free(&set->sites);
     map_free(&set->by_address);
     vec_free(&set->open_ended);
+    vec_free(&set->unseen);
     map_free(&set->arrivals);
     free(set);
+}
+
+bool site_is_emulated(const struct site *site)
+{
+    return site->emulated || (site->exit && site->exit->instruction.traits & X86_EMULATED);
+}
+
+const struct probed_function *site_argument_owner(const struct site *site)
+{
+    if (site->roles & SITE_ENTRY)
+        return site->function;
+    return site->import && !site->import->off ? site->import : NULL;
 }
 
 bool site_reads_target(const struct site *site)

@@ -30,10 +30,13 @@ struct site {
     const struct probed_function *function; /* SITE_ENTRY */
     const struct code_exit *exit;           /* SITE_EXIT */
     const struct body *body;                /* the one that `exit` leaves */
+    const struct probed_function *after;    /* SITE_ARRIVAL: the import that alone needs it */
+    const struct probed_function *import;   /* SITE_EXIT: the traced one that it jumps to */
     int32_t depth;  /* at a function's entry: how far the stack has grown already */
     uint16_t roles; /* enum site_role */
     bool uretprobe; /* SITE_ENTRY: that is how the return is seen */
     bool followed;  /* SITE_EXIT: the exits of the code that it jumps to are sites too */
+    bool emulated;  /* SITE_ENTRY: by the kernel, which makes it cheaper */
     bool go;
 };
 
@@ -51,6 +54,7 @@ struct site_set {
     struct map by_address;                          /* a site's index plus 1 */
     VEC(const struct probed_function *) open_ended; /* they may tail-call code that has no sites */
     struct map arrivals; /* the signature of a call to one of those: the set with a site after it */
+    VEC(const struct probed_function *) unseen; /* imports, for each call that has no site */
     size_t optional_left;
 };
 
@@ -68,6 +72,10 @@ void site_set_add_arrivals(struct site_set *callers, struct site_set *callees);
 
 /* Whether there is time to look for the callers of each of the file's functions. */
 bool site_set_is_small(const struct site_set *set);
+
+bool site_is_emulated(const struct site *site);
+/* The function whose arguments are in place at the site, or NULL. */
+const struct probed_function *site_argument_owner(const struct site *site);
 
 /* What the BPF program is told at this site, as a union site_cookie. */
 uint64_t site_cookie(const struct site *site, uint32_t number);

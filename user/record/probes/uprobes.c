@@ -215,10 +215,18 @@ struct error *uprobes_attach(struct uprobe_links *links, const struct uprobe_req
     return error;
 }
 
+void uprobes_detach_some(struct uprobe_links *links, size_t first, size_t count)
+{
+    for (int *fd = links->fds.items + first; count; count--, fd++) {
+        cleanup_descriptor(fd);
+        *fd = -1;
+    }
+}
+
 void uprobes_detach(struct uprobe_links *links)
 {
     while (links->fds.len)
-        close(links->fds.items[--links->fds.len]);
+        cleanup_descriptor(&links->fds.items[--links->fds.len]);
     vec_free(&links->fds);
     links->perf_events = 0;
 }

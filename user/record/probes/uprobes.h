@@ -65,4 +65,6 @@ struct error *uprobes_attach(struct uprobe_links *links, const struct uprobe_req
 struct error *uprobes_check_room(const struct uprobe_links *links, enum uprobe_mechanism mechanism,
                                  size_t count);
 
+/* Closes `count` of the descriptors. The others keep their places. */
+void uprobes_detach_some(struct uprobe_links *links, size_t first, size_t count);
 void uprobes_detach(struct uprobe_links *links);

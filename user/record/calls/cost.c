@@ -1,0 +1,94 @@
+#include "record/calls/cost.h"
+
+#include <link.h>
+
+#include "base/units.h"
+#include "probes.skel.h"
+
+enum {
+    ROUNDS = 15,
+    CALLS_A_ROUND = 20,
+};
+
+#define SPECIMEN(name, first, second)                      \
+    __attribute__((visibility("hidden"))) void name(void); \
+    __asm__(".pushsection .text\n" #name ": " first "\n" second "\nret\n.popsection")
+
+SPECIMEN(cost_emulated, "push %rbp", "pop %rbp");
+SPECIMEN(cost_stepped, "mov %rdi, %rax", "");
+SPECIMEN(cost_returning, "push %rbp", "pop %rbp");
+
+/* Turns an address in this program, which comes first, into an offset in its file. */
+static int find_offset(struct dl_phdr_info *program, size_t size, void *place)
+{
+    uint64_t *address = place;
+
+    (void)size;
+    for (size_t i = 0; i < program->dlpi_phnum; i++) {
+        const Elf64_Phdr *segment = &program->dlpi_phdr[i];
+        uint64_t within = *address - program->dlpi_addr - segment->p_vaddr;
+
+        if (segment->p_type == PT_LOAD && within < segment->p_filesz) {
+            *address = segment->p_offset + within;
+            return 1;
+        }
+    }
+    return -1;
+}
+
+static struct error *probe(struct attacher *attacher, void (*specimen)(void), bool on_return)
+{
+    const struct uprobe_request request = {on_return ? attacher->bpf->progs.at_return
+                                                     : attacher->bpf->progs.at_site,
+                                           "/proc/self/exe", getpid(), on_return};
+    AUTO_VEC uprobe_vec probes = {0};
+
+    /* Under -a we are in the target ourselves; no site has this number. */
+    vec_push(&probes, {.offset = (uintptr_t)specimen,
+                       .cookie = (union site_cookie){.site = RULE_MAX_SITES - 1}.bits});
+    if (dl_iterate_phdr(find_offset, &probes.items->offset) != 1)
+        return error_new("our own code is not in our file");
+    TRY(uprobes_attach(&attacher->links, &request, &probes));
+    return probes.items->refusal ? error_errno(probes.items->refusal, "the probe was refused")
+                                 : NULL;
+}
+
+static int compare_times(const void *a, const void *b)
+{
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static uint64_t median_cost(void (*specimen)(void))
+{
+    uint64_t times[ROUNDS];
+
+    for (int round = 0; round < ROUNDS; round++) {
+        uint64_t began = monotonic_ns();
+
+        for (int i = 0; i < CALLS_A_ROUND; i++)
+            specimen();
+        times[round] = monotonic_ns() - began;
+    }
+    qsort(times, ROUNDS, sizeof(*times), compare_times);
+    return times[ROUNDS / 2] / CALLS_A_ROUND;
+}
+
+struct error *costs_measure(struct attacher *attacher, struct probe_costs *costs)
+{
+    TRY(probe(attacher, cost_emulated, false));
+    TRY(probe(attacher, cost_stepped, false));
+    costs->emulated = median_cost(cost_emulated);
+    costs->stepped = median_cost(cost_stepped);
+    if (attacher->returns == RETURNS_SITES)
+        return NULL;
+    TRY(probe(attacher, cost_returning, false));
+    TRY(probe(attacher, cost_returning, true));
+    costs->uretprobe = max_u64(median_cost(cost_returning), costs->emulated) - costs->emulated;
+    return NULL;
+}
+
+uint64_t costs_of_site(const struct probe_costs *costs, const struct site *site, bool whole)
+{
+    return (site_is_emulated(site) ? costs->emulated : costs->stepped) +
+           (whole && site->uretprobe ? costs->uretprobe : 0);
+}
