@@ -1,6 +1,7 @@
 /* The flight recorder, against a full recording of the same story. */
 #include "story.h"
 
+#include "analysis/function_totals.h"
 #include "model/excerpt.h"
 #include "model/stacks.h"
 #include "trace/flight.h"
@@ -130,6 +131,47 @@ static void compare_every_window(struct story *story)
                              start * MS);
         }
     }
+}
+
+static void a_window_keeps_the_calls_that_were_open(void **state)
+{
+    AUTO(story) story = story_new();
+    AUTO(rig) rig = rig_new(20 * MS, 0);
+    struct event_sink sink = {rig_take, rig};
+    struct call_filter filter = {0};
+    AUTO(calls) calls = NULL;
+    AUTO(function_totals) totals = NULL;
+
+    (void)state;
+    emit_name(&story->sink, NAME_TRACED, 1, "serve");
+    emit_name(&story->sink, NAME_TRACED, 2, "step");
+    born(story, MAIN, "server", 0);
+    runs(story, MAIN, 0);
+    TELL(story, EVENT_CALL, .call = {MAIN, 1});
+    for (uint64_t ms = 5; ms < 90; ms += 10) {
+        at_ms(story, ms);
+        TELL(story, EVENT_CALL, .call = {MAIN, 2});
+        at_ms(story, ms + 8);
+        TELL(story, EVENT_RETURN, .call = {MAIN, 2});
+    }
+    story_end(story, 100);
+    succeed(story_open(story, WHOLE));
+    rig->until = 100 * MS;
+    succeed(trace_reader_catalogue(story->reading->reader, &sink));
+    succeed(trace_reader_events(story->reading->reader, 0, UINT64_MAX, &sink));
+
+    AUTO(story) saved = save(rig->flight, 100 * MS);
+
+    succeed(story_open(saved, WHOLE));
+    succeed(calls_open(saved->reading, &filter, &calls));
+    succeed(function_totals_build(calls, NULL, &totals));
+    function_totals_sort(totals, &(u32_vec){0});
+    assert_int_equal(totals->rows.len, 2);
+    assert_string_equal(totals->rows.items[0].name, "serve");
+    assert_int_equal(totals->rows.items[0].totals.calls, 0);
+    assert_int_equal(totals->rows.items[0].totals.total_ns, 20 * MS);
+    assert_int_equal(totals->rows.items[1].totals.calls, 1);
+    assert_int_equal(totals->rows.items[1].totals.total_ns, 11 * MS);
 }
 
 static void a_window_equals_that_range_of_a_full_recording(void **state)
@@ -357,6 +399,7 @@ static void a_renewed_function_is_the_same_and_unneeded_stacks_go(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_window_keeps_the_calls_that_were_open),
         cmocka_unit_test(a_window_equals_that_range_of_a_full_recording),
         cmocka_unit_test(also_where_events_were_lost),
         cmocka_unit_test(stacks_go_with_the_window_but_a_sleepers_stays),

@@ -1,6 +1,5 @@
 #include "cli/paging.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
@@ -17,8 +16,7 @@ static void wait_for_pager(void)
 {
     close(STDOUT_FILENO);
     close(STDERR_FILENO);
-    while (waitpid(pager, NULL, 0) < 0 && errno == EINTR)
-        continue;
+    waitpid(pager, NULL, 0);
 }
 
 static void finish(void)

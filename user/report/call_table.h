@@ -6,7 +6,7 @@
 #include "report/terminal.h"
 
 /* Appends an enum call_field for each word of "total,self". */
-struct error *parse_call_fields(const char *text, u32_vec *fields);
+struct error *parse_call_fields(const char *text, u32_vec *out);
 
 /* Without `columns`, those that fit; `order` is what the rows are sorted by, which always shows. */
 void call_table_print(const struct function_totals *totals, const u32_vec *columns,

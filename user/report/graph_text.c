@@ -87,6 +87,7 @@ static void print_tree(const struct call_graph *graph, struct shown_names *names
     AUTO_VEC u32_vec forks = {0}; /* by depth: how many rails the children of that level have */
 
     vec_push(&forks, 0);
+    vec_reserve(&rails, MAX_INDENTS);
     for (uint32_t i = 0; (i = call_graph_next(graph, i));) {
         const struct graph_node *node = &nodes[i];
 
