@@ -61,7 +61,8 @@ static const struct cli_option options[] = {
     {"interval", 0, "DURATION",
      "the time between each process's CPU, memory and disk counters (100ms); 0 for none",
      option_interval, offsetof(struct settings, interval_ns)},
-    {"replay", 0, NULL, "print the traced calls when the recording ends", option_flag,
+    {"replay", 0, NULL,
+     "print the traced calls at the end; alone, it traces the whole main executable", option_flag,
      offsetof(struct settings, replay)},
     {0},
 };
@@ -186,6 +187,9 @@ static struct error *record_to_the_end(struct launch *launch, struct recorder *r
 static struct error *record(struct launch *launch, struct settings *settings)
 {
     TRY(launch_check(launch, &settings->target));
+    /* As with -t 0, that traces the main executable. */
+    if (settings->replay && !call_options_trace(&settings->probes.calls))
+        settings->probes.calls.has_threshold = true;
 
     struct draft_options file = {launch->caller, settings->output, TRACE_MODE, .keep_old = true};
 

@@ -76,7 +76,7 @@ static void choose_columns(struct printer *printer, const u32_vec *order)
         longest = max_u64(longest, strlen(row->name));
     room -= min_u64(room, 2 + min_u64(longest, NAME_ROOM));
     for (size_t i = 0; i < ARRAY_LEN(by_worth); i++)
-        chosen[by_worth[i]] = i < 3 || (i + 1) * (size_t)printer->width <= room;
+        chosen[by_worth[i]] = i < 4 || (i + 1) * (size_t)printer->width <= room;
     chosen[FIELD_OVERHEAD] &= printer->totals->calls->cost_ns > 0;
     vec_each (field, order)
         chosen[*field] = true;
@@ -159,7 +159,8 @@ static void print_notes(const struct function_totals *totals, const struct termi
         return;
     }
     if (all->overhead_ns)
-        print_call_note(terminal, out, "In all, probes took about %s: %s of the %s in these calls.",
+        print_call_note(terminal, out,
+                        "The probes of the recorded calls took about %s: %s of the %s shown.",
                         format_duration(all->overhead_ns).text,
                         format_share(all->overhead_ns, all->total_ns).text,
                         format_duration(all->total_ns).text);
