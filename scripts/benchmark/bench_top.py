@@ -117,4 +117,4 @@ def measure(bench: Bench) -> Iterator[Figure]:
                           MEMORY_SECONDS // 5, 1e6)
     with started("maze") as pid:
         yield from memory("new stacks", [PHASESCOPE, "top", "-p", str(pid)], MEMORY_SECONDS // 5,
-                          5e6)
+                          20e6)
