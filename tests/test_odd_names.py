@@ -151,6 +151,32 @@ def test_a_report(trace, words, kinds):
         assert any(kind + IN_JSON in str(name) for name in names), kind
 
 
+@pytest.fixture(scope="module")
+def calls(program):
+    flags = ("--trace", "function]*", "--trace", "work", "--trace", "main", "--no-stacks")
+    return harness.record(program.with_name("calls" + ODD.replace("/", "")), *flags, "--", program)
+
+
+@pytest.mark.parametrize(
+    "words", ["replay", "graph", "graph function]*", "report", "report --diff TRACE"]
+)
+def test_traced_calls(calls, words):
+    command, *flags = [calls if word == "TRACE" else word for word in words.split()]
+
+    assert "function" + SHOWN in printed(command, calls, *flags)
+    # The recorder stores a traced function's name as it is shown.
+    assert "function" + SHOWN in json_strings(printed(command, calls, *flags, "--json"))
+
+
+def test_about_traced_calls(calls):
+    assert THREAD_SHOWN in printed("graph", calls, "--task")
+    assert "program]]><script>\\x1b" in printed("info", calls)
+    assert "program" + IN_JSON.replace("/", "") in " ".join(
+        map(str, json_strings(printed("info", calls, "--json")))
+    )
+    assert "function" + SHOWN in printed("replay", calls, "-F", "functio", status=1)
+
+
 def test_the_scheduler(trace):
     names = json_strings(printed("explain", trace, "--scheduler", "--json"))
     assert THREAD_SHOWN in printed("explain", trace, "--scheduler")

@@ -280,6 +280,16 @@ static void calls_that_do_not_return_say_so(void **state)
     assert_has(text, "walk(); /* resumed, suspended */\n");
     assert_has(text, "} /* main: return not seen */\n# Lost from 6.00 ms to 7.00 ms: 3 events.\n");
     assert_has(text, "| (unnamed)(); /* return not seen */\n");
+
+    struct call_filter filter = {0};
+    AUTO(calls) calls = open_calls(story, WHOLE, &filter);
+    AUTO(function_totals) totals = NULL;
+    AUTO_FREE char *table = NULL;
+    u32_vec columns = {(uint32_t[]){FIELD_CALLS, FIELD_MAX}, 2, 2};
+
+    succeed(function_totals_build(calls, NULL, &totals));
+    CAPTURE(table, call_table_print(totals, &columns, &columns, &(struct terminal){0}, out));
+    assert_has(table, "         >=1           -  main\n");
 }
 
 static void a_call_that_was_held_back_gets_its_waits(void **state)

@@ -105,7 +105,8 @@ static void print_value(const struct printer *printer, const struct function_tot
     char text[CALL_TIME_ROOM] = "-";
 
     if (field == FIELD_CALLS) {
-        snprintf(text, sizeof(text), "%s%" PRIu64, row->partial ? ">=" : "", value);
+        snprintf(text, sizeof(text), "%s%" PRIu64,
+                 count_may_be_short(printer->totals->calls, row->partial) ? ">=" : "", value);
     } else if (is_known(printer->totals->calls, &row->totals, field)) {
         fputs("  ", printer->out);
         print_call_time(value, printer->terminal->colour, printer->out);
@@ -122,11 +123,13 @@ static void print_change(const struct printer *printer, const struct function_to
     uint64_t change = max_u64(before, after) - min_u64(before, after);
     bool known = is_known(printer->totals->calls, &row->totals, field) &&
                  is_known(printer->totals->other, &row->other, field);
+    bool doubtful = count_may_be_short(printer->totals->calls, row->partial) ||
+                    count_may_be_short(printer->totals->other, NULL);
     const char *style = !known || !change ? "" : after > before ? "\033[31m" : "\033[32m";
     char size[CALL_TIME_ROOM];
 
     if (field == FIELD_CALLS)
-        snprintf(size, sizeof(size), "%" PRIu64 "%s", change, row->partial ? "?" : "");
+        snprintf(size, sizeof(size), "%" PRIu64 "%s", change, doubtful ? "?" : "");
     else
         *put_call_time(size, change, false) = '\0';
 

@@ -42,6 +42,12 @@ static inline struct shown_name shown_name(struct shown_names *names, uint32_t c
 void print_call_note(const struct terminal *terminal, FILE *out, const char *format, ...)
     PRINTF(3, 4);
 
+/* After a walk: whether a count may be short. `partial` is the callee's. */
+static inline bool count_may_be_short(const struct calls *calls, const char *partial)
+{
+    return partial || reading_lost_events(calls->reading);
+}
+
 /* Notes on how far the figures can be trusted: the probes' cost, and partial functions. */
 void print_call_caveats(const struct calls *calls, const struct terminal *terminal, FILE *out);
 /* After a walk that kept no call: a note that says why. */

@@ -9,7 +9,8 @@ static void print_heading(const struct terminal *terminal, const char *title, FI
 
 static const char *count_mark(const struct call_graph *graph, const struct graph_node *node)
 {
-    return callee_of(graph->calls, node->callee)->partial ? ">=" : "";
+    return count_may_be_short(graph->calls, callee_of(graph->calls, node->callee)->partial) ? ">="
+                                                                                            : "";
 }
 
 static int compare_sites(const void *a, const void *b, void *context)
