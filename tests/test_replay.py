@@ -147,7 +147,8 @@ def test_a_terminal_gets_colour_and_the_pager(trace, tmp_path):
     def on_terminal(pager, *flags):
         ours, theirs = pty.openpty()
         env = {"PATH": os.environ["PATH"], "TERM": "xterm", "PAGER": pager}
-        subprocess.run([PHASESCOPE, "report", trace.path, *flags], stdout=theirs, env=env, check=True)
+        argv = [PHASESCOPE, "report", trace.path, *flags]
+        subprocess.run(argv, stdout=theirs, env=env, check=True)
         os.write(theirs, b"end")
         shown = b""
         while not shown.endswith(b"end"):
