@@ -4,6 +4,7 @@
 #include "probes_filter.bpf.h"
 
 const volatile bool traces_calls, filters_calls, reads_values;
+const volatile bool may_sleep;
 
 /* How often probes have been replaced, to switch some of them off. */
 __u32 generation;
@@ -72,7 +73,7 @@ static __always_inline __u64 register_value(const struct pt_regs *regs, __u32 nu
 }
 
 /* `how` is the index, plus 256 for a string, plus 512 if `number` is the value's address. */
-__noinline int send_value(const struct raw_header *now, __u64 number, __u32 how)
+static __noinline int send_value(const struct raw_header *now, __u64 number, __u32 how)
 {
     if (!now)
         return 0;
@@ -84,8 +85,15 @@ __noinline int send_value(const struct raw_header *now, __u64 number, __u32 how)
     if (how & 512)
         value.length = bpf_probe_read_user(&value.number, sizeof(number), (const void *)number);
     if (how & 256 && !value.length) {
+        /* Only this brings in a page that the target has not touched yet, as a literal's may be. */
+        if (may_sleep)
+            bpf_copy_from_user(value.text, 1, (const void *)value.number);
         value.length =
             bpf_probe_read_user_str(value.text, MAX_STRING + 2, (const void *)value.number);
+        if (may_sleep && value.length < 0 &&
+            !bpf_copy_from_user(value.text, 1, (const void *)value.number + MAX_STRING))
+            value.length =
+                bpf_probe_read_user_str(value.text, MAX_STRING + 2, (const void *)value.number);
         send_record(&value.header, sizeof(value), false);
     } else {
         send_record(&value.header, __builtin_offsetof(struct raw_value, text), false);

@@ -3,12 +3,39 @@
 #include <bpf/bpf.h>
 #include <sys/mman.h>
 
+#include "base/file.h"
 #include "probes.skel.h"
 
 #define RULES_SIZE (RULE_MAX_SITES * sizeof(struct site_rule))
 
-void rules_configure(struct probes_bpf *bpf, const struct call_options *options)
+/* From Linux 6.0 a uprobe's program may wait for a page. */
+static bool probes_may_sleep(void)
 {
+    const struct bpf_insn nothing[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K},
+                                       {.code = BPF_JMP | BPF_EXIT}};
+    LIBBPF_OPTS(bpf_prog_load_opts, options, .prog_flags = BPF_F_SLEEPABLE);
+    AUTO_CLOSE int program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "Dual MIT/GPL", nothing,
+                                           ARRAY_LEN(nothing), &options);
+
+    return program >= 0;
+}
+
+static bool reads_strings(const struct plan *plan)
+{
+    vec_each (function, &plan->traced) {
+        const struct value_specs *values = &(*function)->values;
+
+        if (value_specs_places(values, false).strings || values->result.format == VALUE_STRING)
+            return true;
+    }
+    return plan->options->defer &&
+           (plan->options->calls.arguments.len || plan->options->calls.results.len);
+}
+
+void rules_configure(struct probes_bpf *bpf, const struct plan *plan)
+{
+    const struct call_options *options = &plan->options->calls;
+
     if (!call_options_trace(options))
         return;
     bpf->rodata->traces_calls = true;
@@ -16,6 +43,11 @@ void rules_configure(struct probes_bpf *bpf, const struct call_options *options)
     bpf->rodata->filters_calls =
         options->chosen.len || options->blocked.len || options->depth || options->threshold_ns;
     bpf->rodata->filter = call_options_filter(options);
+    if (reads_strings(plan) && probes_may_sleep()) {
+        bpf->rodata->may_sleep = true;
+        bpf_program__set_flags(bpf->progs.at_site, BPF_F_SLEEPABLE);
+        bpf_program__set_flags(bpf->progs.at_return, BPF_F_SLEEPABLE);
+    }
     bpf_map__set_max_entries(bpf->maps.rules, RULE_MAX_SITES);
     if (bpf->rodata->filters_calls)
         bpf_map__set_max_entries(bpf->maps.filter_stacks, MAX_FILTER_THREADS);

@@ -16,7 +16,7 @@ struct rules {
 };
 
 /* Before the programs are loaded, and after. */
-void rules_configure(struct probes_bpf *bpf, const struct call_options *options);
+void rules_configure(struct probes_bpf *bpf, const struct plan *plan);
 struct error *rules_open(struct rules *rules, struct probes_bpf *bpf);
 void rules_close(struct rules *rules);
 
