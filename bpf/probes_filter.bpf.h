@@ -47,8 +47,12 @@ static __always_inline struct filter_frame *frame_at(struct filter_stack *stack,
 {
     __u64 checked = index;
 
+    /* Linux 6.1 wants the check on this very register, and before the address is worked out. */
     asm volatile("" : "+r"(checked));
-    return checked < MAX_FILTER_FRAMES ? &stack->frames[checked] : NULL;
+    if (checked >= MAX_FILTER_FRAMES)
+        return NULL;
+    asm volatile("" : "+r"(checked));
+    return &stack->frames[checked];
 }
 
 /* Sends the next held entry if it is due, or else returns 0. Global, to be verified only once. */
