@@ -135,7 +135,7 @@ def test_a_running_process(record, spawn):
 @pytest.mark.bpf
 def test_too_many_functions_are_refused(compile_program):
     source = "".join(f".type f{i},@function\nf{i}: ret\n.size f{i},1\n" for i in range(200000))
-    program = compile_program(".globl main\nmain: ret\n" + source, "-g0", suffix=".s", compiler="cc")
+    program = compile_program(".globl main\nmain: ret\n" + source, suffix=".s", compiler="cc")
     result = phasescope("record", "--trace", "f*", "--", program, status=125)
     assert "200,000 functions, and the limit is 100,000" in result.stderr
 
