@@ -35,7 +35,7 @@ const INKS = {
   blocked: ["#c4cbd5", "#465061", "#aaaaaa"],
   foreign: ["#e4e7ec", "#2e343f", "#d4d4d4"],
   phase: ["#e3def7", "#433c6b", "#dddddd"],
-  call: ["#fbe3c4", "#5c4626", "#e8e8e8"],
+  call: ["#cfe8ee", "#274c57", "#e8e8e8"],
   path: ["#c9d5f6", "#33447e", "#c4c4c4"],
   gauge: ["#7f93b4", "#7488ab", "#666666"],
   gaugeFill: ["#e2e8f2", "#262f3e", "#e4e4e4"],
