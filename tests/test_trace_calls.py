@@ -101,6 +101,16 @@ def test_library_calls(record):
 
 
 @pytest.mark.bpf
+def test_library_calls_around_an_exception(record, compile_program):
+    source = "void fail() { throw 1; } int main() { try { fail(); } catch (int) {} }"
+    program = compile_program(source, "-O0", suffix=".cc")
+    found = rows(record("--libcalls", "--", program))
+    unwound = {name for name, row in found.items() if row["unwound"]}
+    assert unwound == {"fail", "__cxa_throw"}
+    assert found["__cxa_begin_catch"]["calls"] == 1
+
+
+@pytest.mark.bpf
 @pytest.mark.parametrize("links", ["multi", "perf"])
 def test_the_hottest_probe_is_removed_and_the_rest_stay_exact(record, links):
     flags = ["--trace", "leaf", "--trace", "steady", "--phase", "steady", "--max-overhead", "20%"]

@@ -1,4 +1,4 @@
-/* flags: -O1 -fno-inline -fno-ipa-pure-const -fno-ipa-modref -foptimize-sibling-calls */
+/* flags: -O1 -foptimize-sibling-calls */
 /* Calls to trace: callee SCENE [COUNT]. */
 #include <setjmp.h>
 #include <stdio.h>
@@ -7,7 +7,11 @@
 #include <time.h>
 #include <unistd.h>
 
+#ifdef __clang__
+#define FUNCTION __attribute__((noinline))
+#else
 #define FUNCTION __attribute__((noipa))
+#endif
 
 static volatile long sink;
 static jmp_buf way_out;

@@ -132,12 +132,25 @@ static void mark_definitions(struct site_set *set)
     }
 }
 
+/* A site in the stub would end the traced library call to it, as one of those that were unwound. */
+static void mark_traced_catches(struct site_set *set, uint64_t stub)
+{
+    AUTO_VEC instruction_vec calls = {0};
+
+    code_find_calls(set->file->code, stub, SIZE_MAX, &calls);
+    vec_each (call, &calls)
+        site_set_offer(set, call->address, SITE_LANDING);
+}
+
 static void mark_imports(struct site_set *set)
 {
     vec_each (import, code_imports(set->file->code)) {
         unsigned role = role_in(landmarks, ARRAY_LEN(landmarks), import->name);
 
-        if (role == SITE_CAUGHT && import->stub)
+        if (map_find(&set->file->imports, import->address) &&
+            !strcmp(import->name, "__cxa_begin_catch"))
+            mark_traced_catches(set, import->address);
+        else if (role == SITE_CAUGHT && import->stub)
             site_set_offer(set, import->address, role);
         else if (role && role != SITE_CAUGHT)
             mark_calls(set, import->address, role);
