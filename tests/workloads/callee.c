@@ -7,46 +7,42 @@
 #include <time.h>
 #include <unistd.h>
 
-#ifdef __clang__
-#define FUNCTION __attribute__((noinline))
-#else
-#define FUNCTION __attribute__((noipa))
-#endif
+#include "phase.h"
 
 static volatile long sink;
 static jmp_buf way_out;
 
-FUNCTION static void leaf(void)
+PHASE static void leaf(void)
 {
     sink++;
 }
 
-FUNCTION static void twig(void)
+PHASE static void twig(void)
 {
     leaf();
     leaf();
     sink++;
 }
 
-FUNCTION static void tail(void)
+PHASE static void tail(void)
 {
     leaf();
     twig();
 }
 
-FUNCTION static void leap(void)
+PHASE static void leap(void)
 {
     leaf();
     longjmp(way_out, 1);
 }
 
-FUNCTION static void doze(void)
+PHASE static void doze(void)
 {
     usleep(300000);
     sink++;
 }
 
-FUNCTION static void branch(void (*by_pointer)(void))
+PHASE static void branch(void (*by_pointer)(void))
 {
     twig();
     by_pointer();
@@ -57,7 +53,7 @@ FUNCTION static void branch(void (*by_pointer)(void))
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
-FUNCTION static void dive(long depth)
+PHASE static void dive(long depth)
 {
     if (depth > 1)
         dive(depth - 1);
@@ -66,13 +62,13 @@ FUNCTION static void dive(long depth)
     sink++;
 }
 
-FUNCTION static const char *pick(int a, const char *b, char c, long d, void *e, short f, long g)
+PHASE static const char *pick(int a, const char *b, char c, long d, void *e, short f, long g)
 {
     sink += a + c + d + f + g + !e;
     return b;
 }
 
-FUNCTION static void steady(void)
+PHASE static void steady(void)
 {
     sink++;
 }
@@ -86,7 +82,7 @@ __attribute__((always_inline)) static inline void churn(long rounds)
     }
 }
 
-FUNCTION static void quit(void)
+PHASE static void quit(void)
 {
     usleep(300000);
     _exit(0);
