@@ -17,10 +17,10 @@ TIMED_CALLS = 100_000
 SOURCE = Path(__file__).resolve().parents[2] / "tests/workloads/kitchen.c"
 
 
-def ours(program: Path, trace: Path, calls: int) -> float:
+def ours(program: Path, trace: Path, calls: int, *flags: str) -> float:
     trace.unlink(missing_ok=True)
     output = run([PHASESCOPE, "record", "-o", trace, "--no-stacks", "--max-overhead", "off",
-                  "--trace", "do_*", "--", program, str(calls)]).output
+                  "--trace", "do_*", *flags, "--", program, str(calls)]).output
     functions = json.loads(run([PHASESCOPE, "report", "--json", trace]).output)["functions"]
     if sum(function["calls"] for function in functions) != calls:
         raise Failure("the trace lacks calls")
@@ -64,11 +64,14 @@ def measure(bench: Bench) -> Iterator[Figure]:
 
     costs = bench.rounds(3, {
         "ours": partial(ours, plain, trace, TIMED_CALLS),
+        "uretprobe": partial(ours, plain, trace, TIMED_CALLS, "--returns=uretprobe"),
         "uftrace": partial(uftrace, instrumented, data, TIMED_CALLS),
         "bpftrace": partial(bpftrace, plain, TIMED_CALLS),
     })
     for peer in ("uftrace", "bpftrace"):
         yield Figure("a traced call", min(costs["ours"]), duration, Peer(peer, min(costs[peer])))
+    yield Figure("a traced call, with --returns=uretprobe", min(costs["uretprobe"]), duration,
+                 Peer("bpftrace", min(costs["bpftrace"])))
 
     ours(plain, trace, CALLS)
     uftrace(instrumented, data, CALLS)
