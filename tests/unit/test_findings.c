@@ -158,6 +158,30 @@ static void a_hogged_mutex_is_blamed_for_as_long_as_it_made_the_waiter_late(void
     }
 }
 
+static void a_thread_that_ends_the_process_is_no_holder(void **state)
+{
+    static const char *const wakers[][2] = {
+        {"release", "main waits for the lock at 0x9000; it is held by release"},
+        {"_Exit", "main waits for the lock at 0x9000"},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < ARRAY_LEN(wakers); i++) {
+        AUTO(story) story = two_cpus();
+
+        define_stack(story, 1, wakers[i][0], 0);
+        born(story, OTHER, "other", MAIN), runs(story, OTHER, 1);
+        blocks(story, MAIN, 0, for_mutex);
+        at_ms(story, 100);
+        TELL(story, EVENT_WAKE, .wake = {MAIN, 0, WAKER_THREAD, OTHER, 1});
+        runs(story, MAIN, 0);
+
+        AUTO(explanation) explanation = explained(story, 101);
+
+        assert_told(explanation, wakers[i][1]);
+    }
+}
+
 static void a_lock_that_held_both_up_alike_is_not_blamed_for_the_straggler(void **state)
 {
     AUTO(story) story = two_cpus();
@@ -265,6 +289,7 @@ int main(void)
         cmocka_unit_test(a_few_samples_are_no_proof_of_spinning),
         cmocka_unit_test(a_hogged_mutex_is_blamed_for_as_long_as_it_made_the_waiter_late),
         cmocka_unit_test(a_lock_that_held_both_up_alike_is_not_blamed_for_the_straggler),
+        cmocka_unit_test(a_thread_that_ends_the_process_is_no_holder),
         cmocka_unit_test(a_sleep_under_a_lock_says_so),
         cmocka_unit_test(stragglers_that_alternate_at_a_barrier_are_no_lock),
         cmocka_unit_test(a_neighbour_is_blamed_for_its_cpu_and_pinning_for_the_idle_one),

@@ -99,6 +99,21 @@ static bool spins_in(const frame_vec *frames)
     return false;
 }
 
+static bool kills_in(const frame_vec *frames)
+{
+    static const char *const killers[] = {"_exit", "_Exit", "kill", "tgkill", "execve", NULL};
+
+    vec_each (frame, frames) {
+        const char *name = frame->function;
+
+        name += strncmp(name, "__GI_", 5) == 0 ? 5 : 0;
+        for (const char *const *killer = killers; *killer; killer++)
+            if (strcmp(name, *killer) == 0)
+                return true;
+    }
+    return false;
+}
+
 static struct clue work_out(struct clues *clues, uint32_t stack)
 {
     stack_frames(clues->catalogue, stack, &clues->frames);
@@ -109,6 +124,7 @@ static struct clue work_out(struct clues *clues, uint32_t stack)
         .path = (uint32_t)clues->paths.len,
         .waiting = waiting_in(&clues->frames),
         .spins = spins_in(&clues->frames),
+        .kills = kills_in(&clues->frames),
         .in_openmp = code && frame_owner(vec_last(&clues->frames)) == OWNER_OPENMP,
     };
 

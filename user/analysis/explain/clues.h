@@ -16,6 +16,7 @@ struct clue {
     uint32_t depth;
     uint8_t waiting; /* enum waiting */
     bool spins;      /* as a sample: it burns CPU only to wait */
+    bool kills;      /* as a waker: it wakes threads only to end or signal them */
     bool in_python;
     bool in_openmp; /* its innermost frame is */
 };

@@ -82,6 +82,8 @@ static void book(const struct ledger *ledger, struct finding *entry, uint32_t tr
     tally_add(&entry->sites, stretch->site, lost);
     if (stretch->stack)
         tally_add(&entry->stacks, stretch->stack, lost);
+    if (entry->cause == CAUSE_LOCK && clue_of(ledger->clues, stretch->waker_stack).kills)
+        return;
     if (stretch->waker_kind == WAKER_THREAD && stretch->waker != NO_TRACK)
         tally_add(&entry->others, stretch->waker, lost);
     if (stretch->waker_stack)
