@@ -1,0 +1,112 @@
+/*
+ * A measure: one way to take samples from the processes of a bench. The runner calls, in order,
+ *
+ *     open, { wrap, hold, poll..., collect or discard }..., close
+ *
+ * and runs one process at a time. Any function may be NULL.
+ */
+#pragma once
+
+#include "base/caller.h"
+#include "record/probes/options.h"
+
+/* A program that will be run. Runs of it differ only in their arguments. */
+struct measure_command {
+    const char *executable; /* found by PATH; with --shell, the shell */
+    char *const *argv;      /* those of its first run */
+};
+
+/* It, and all that it points to, outlives the measure. */
+struct measure_setup {
+    const struct measure_command *commands; /* one for each distinct executable */
+    size_t command_count;
+    char **environment; /* what they run with; ends with NULL */
+    const struct probe_options *probes;
+    const struct caller *caller; /* runs the commands, and owns every file that is kept */
+    bool privileged;             /* BPF can be used */
+    size_t run_count;            /* processes that this measure will see, warm-ups included */
+    const char *trace_folder;    /* --keep-traces, or NULL; it exists */
+    const char *flame_folder;    /* --flamegraph, or NULL; it exists */
+    const struct warnings *warnings;
+    const struct warnings *left_out; /* takes "WHAT, because WHY; FIX"; repeats are dropped */
+};
+
+/* One process. */
+struct measure_run {
+    size_t command;        /* an index into the setup's commands */
+    const char *name;      /* of the command, as in the results */
+    const char *benchmark; /* as in the results */
+    const char *stem;      /* unique to the command, benchmark and CPU count; fit for a file name */
+    uint32_t process;   /* counts the runs of that stem, from 0, in the order in which they run */
+    uint32_t processes; /* how many of them are planned */
+    uint32_t cpus;      /* how many it may use */
+    bool warmup;        /* it will be discarded */
+
+    /* `wrap` may change these. The run owns the strings, and both vectors end with NULL. */
+    char *executable;
+    string_vec argv;
+    string_vec environment;
+
+    pid_t pid;         /* from `hold` on; it leads a process group of its own */
+    uint64_t start_ns; /* by monotonic_ns, when it was let go; from `poll` on */
+    uint64_t end_ns;   /* when it was seen to end; in `collect` */
+};
+
+/* See bench/results.h. */
+struct results;
+struct result_process;
+
+struct measure {
+    const char *name; /* for --measure */
+    /*
+     * It distorts time, so it gets processes of its own, which no other measure sees. For all other
+     * processes the runner adds, after `collect`, those events of the phase `total` that are still
+     * missing: the times and rusage's figures, and the frames.
+     */
+    bool alone;
+    uint32_t default_runs;
+    uint32_t default_iterations;
+    uint32_t slowdown; /* roughly how many times longer a process takes, for a warning; or 0 */
+
+    /*
+     * Without privileges, the runner calls none of its functions. It reads cues through a pipe
+     * instead, and says what is left out.
+     */
+    bool needs_bpf;
+
+    /* Before any run. An error ends the bench: report what can be done without to `left_out`. */
+    struct error *(*open)(const struct measure_setup *setup, void **state);
+
+    /* Before the fork. */
+    struct error *(*wrap)(void *state, struct measure_run *run);
+
+    /* The child is the caller's, is pinned, and waits before its exec. */
+    struct error *(*hold)(void *state, const struct measure_run *run);
+
+    /*
+     * Called again and again while the process runs. Waits until `wake_fd` is readable or
+     * `limit_ns` have passed, or less long. Where several measures poll, all but the first get a
+     * limit of 0, at least every 100 ms.
+     */
+    struct error *(*poll)(void *state, const struct measure_run *run, int wake_fd,
+                          uint64_t limit_ns);
+
+    /* The process ended well, and has been reaped. */
+    struct error *(*collect)(void *state, const struct measure_run *run, struct results *results,
+                             struct result_process *process);
+
+    /*
+     * In place of `collect`, for a warm-up or a process that failed, timed out or was interrupted.
+     * It follows any failure from `wrap` on, so `hold` may not have been called.
+     */
+    void (*discard)(void *state, const struct measure_run *run);
+
+    /* Writes what is kept for a whole benchmark, and frees the state even if that fails. */
+    struct error *(*close)(void *state, struct results *results);
+};
+
+/* It ends with NULL, and the first is the default. A measure's own header declares its entry. */
+extern const struct measure *const measure_table[];
+
+/* NULL if there is none of that name. */
+const struct measure *measure_find(const char *name);
