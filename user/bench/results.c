@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/units.h"
+
 static char *copy_or_null(const char *text)
 {
     return text ? xstrdup(text) : NULL;
@@ -159,4 +161,13 @@ void results_add_note(struct results *results, const char *format, ...)
         if (strcmp(*note, text) == 0)
             return;
     vec_push(&results->notes, TAKE(text));
+}
+
+char *benchmark_label(const char *name, uint32_t cpus)
+{
+    if (!cpus)
+        return xstrdup(name);
+    if (!*name)
+        return xasprintf("%u CPU%s", cpus, plural(cpus));
+    return xasprintf("%s (%u CPU%s)", name, cpus, plural(cpus));
 }

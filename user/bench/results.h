@@ -9,6 +9,7 @@
 #include "base/caller.h"
 #include "base/intern.h"
 
+#define RESULTS_FORMAT_NAME "phasescope-results"
 #define RESULTS_VERSION 1
 
 /* The whole process, as a phase. */
@@ -158,6 +159,16 @@ void results_add_note(struct results *results, const char *format, ...) PRINTF(2
 static inline const char *results_name(const struct results *results, uint32_t id)
 {
     return intern_get(&results->names, id)->bytes;
+}
+
+/* A benchmark's name with its step of --scale, if any: "big.c (2 CPUs)". The caller frees it. */
+char *benchmark_label(const char *name, uint32_t cpus);
+
+/* A spreadsheet would run it, so in CSV it follows an apostrophe. */
+static inline bool looks_like_formula(const char *text)
+{
+    text += strspn(text, " '");
+    return *text && strchr("=+-@", *text);
 }
 
 enum results_format {
