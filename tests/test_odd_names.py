@@ -164,8 +164,7 @@ def test_traced_calls(calls, words):
     command, *flags = [calls if word == "TRACE" else word for word in words.split()]
 
     assert "function" + SHOWN in printed(command, calls, *flags)
-    # The recorder stores a traced function's name as it is shown.
-    assert "function" + SHOWN in json_strings(printed(command, calls, *flags, "--json"))
+    assert "function" + IN_JSON in json_strings(printed(command, calls, *flags, "--json"))
 
 
 def test_about_traced_calls(calls):

@@ -47,6 +47,17 @@ def test_what_can_never_be_shown_has_no_probe(record):
 
 
 @pytest.mark.bpf
+def test_a_function_that_cannot_be_probed_is_partial(record, private_copy):
+    program = private_copy(workload("shapes")).path
+    trace = record("--trace", "overlapping", "--trace", "witness", "--", program, status=None)
+    (partial,) = trace.json("info")["partial"]
+    assert partial["name"] == "overlapping" and "middle of an instruction" in partial["reason"]
+    assert "Partial: overlapping" in phasescope("replay", trace, "-F", "overlapping").stdout
+    alone = phasescope("record", "--trace", "overlapping", "--", program, status=125)
+    assert "no function to trace" in alone.stderr
+
+
+@pytest.mark.bpf
 @pytest.mark.parametrize(
     "flags, expected",
     [

@@ -346,7 +346,7 @@ struct error *selection_check(const struct selection *selection)
                          request->option, text);
     }
     vec_each (function, &plan->traced) {
-        if (!((*function)->rule & RULE_BLOCKS))
+        if ((*function)->rule & RULE_TRACED && !((*function)->rule & RULE_BLOCKS))
             return NULL;
     }
     return error_new("there is no function to trace: the program is stripped, -N leaves none, or "

@@ -1,7 +1,4 @@
-/*
- * Makes calls of the probes' records. A call is known by where its return address is on the stack:
- * whatever happens higher up shows that it is over.
- */
+/* Makes calls of the probes' records: keeps the threads and processes, and hands each its hits. */
 #pragma once
 
 #include "probes_raw.h"

@@ -15,6 +15,8 @@ enum {
     MAX_MATCHES_FOR_DWARF = 64,
 };
 
+static const struct body no_body;
+
 void plan_doubt(struct plan *plan, uint32_t phase, const char *format, ...)
 {
     va_list args;
@@ -106,16 +108,6 @@ static uint32_t phase_of(struct plan *plan, const struct candidate *candidate)
     return phase_named(plan, candidate->request->name ? candidate->request->name : candidate->name);
 }
 
-static void refuse(struct plan *plan, const struct candidate *candidate, const char *reason)
-{
-    AUTO_FREE char *name = text_printable(candidate->name);
-
-    if (++plan->refusals <= MAX_REFUSALS_TOLD)
-        warn_user(plan->warnings, "skipping %s, which can't be probed safely: %s", name, reason);
-    if (candidate->request)
-        plan_doubt(plan, phase_of(plan, candidate), "%s is not probed: %s", name, reason);
-}
-
 static void trace(struct plan *plan, struct probed_function *function, unsigned rule)
 {
     function->rule |= rule;
@@ -123,6 +115,36 @@ static void trace(struct plan *plan, struct probed_function *function, unsigned 
         return;
     vec_push(&plan->traced, function);
     function->traced = (uint32_t)plan->traced.len;
+}
+
+/* The trace names it all the same, or its count would pass for an exact 0. */
+static void trace_unprobed(struct plan *plan, const struct candidate *candidate, const char *reason)
+{
+    struct probed_function *function = xcalloc(1, sizeof(*function));
+    AUTO_FREE char *omission = xasprintf("it can't be probed safely: %s", reason);
+
+    *function = (struct probed_function){
+        .body = &no_body,
+        .name = xstrdup(candidate->name),
+        .symbol = candidate->symbol,
+        .file = candidate->file,
+        .off = true,
+    };
+    vec_push(&plan->unprobed, function);
+    trace(plan, function, 0);
+    plan_omit(plan, function, 0, omission);
+}
+
+static void refuse(struct plan *plan, const struct candidate *candidate, const char *reason)
+{
+    const char *name = candidate->name;
+
+    if (++plan->refusals <= MAX_REFUSALS_TOLD)
+        warn_user(plan->warnings, "skipping %s, which can't be probed safely: %s", name, reason);
+    if (candidate->request)
+        plan_doubt(plan, phase_of(plan, candidate), "%s is not probed: %s", name, reason);
+    else if (!(candidate->rule & RULE_BLOCKS))
+        trace_unprobed(plan, candidate, reason);
 }
 
 static void add_function(struct plan *plan, const struct candidate *candidate, uint64_t address)
@@ -143,7 +165,7 @@ static void add_function(struct plan *plan, const struct candidate *candidate, u
         function = xcalloc(1, sizeof(*function));
         function->body = body;
         function->file = file;
-        function->name = text_printable(candidate->name);
+        function->name = xstrdup(candidate->name);
         function->family = candidate->family;
         function->symbol = candidate->symbol;
         function->signature = signature_of(candidate->symbol);
@@ -210,13 +232,11 @@ void plan_add_traced(struct plan *plan, struct probed_file *file, const struct m
 struct probed_function *plan_add_import(struct plan *plan, struct probed_file *file,
                                         const struct code_import *import, unsigned rule)
 {
-    static const struct body unknown;
     struct probed_function *function = xcalloc(1, sizeof(*function));
-    AUTO_FREE char *name = name_readable(import->name, NAME_SHORT);
 
     *function = (struct probed_function){
-        .body = &unknown,
-        .name = text_printable(name),
+        .body = &no_body,
+        .name = name_readable(import->name, NAME_SHORT),
         .family = import->address,
         .symbol = import->name,
         .file = file,
@@ -238,10 +258,9 @@ static void mention_inlining(struct plan *plan, const struct phase_request *requ
     if (!copies.count)
         return;
 
-    AUTO_FREE char *text = text_printable(request->text);
-    AUTO_FREE char *fact =
-        xasprintf("%s is also inlined in %s%" PRIu64 " place%s, where no probe sees it", text,
-                  copies.complete ? "" : "at least ", copies.count, copies.count == 1 ? "" : "s");
+    AUTO_FREE char *fact = xasprintf(
+        "%s is also inlined in %s%" PRIu64 " place%s, where no probe sees it", request->text,
+        copies.complete ? "" : "at least ", copies.count, copies.count == 1 ? "" : "s");
 
     warn_user(plan->warnings, "%s; mark it noinline to count every call", fact);
     vec_each (match, matches) {
@@ -309,6 +328,7 @@ static void file_free(struct probed_file *file)
 bool plan_add_object(struct plan *plan, struct object *object)
 {
     size_t known = plan->files.len;
+    size_t unprobed = plan->unprobed.len;
 
     object_vec_add(&plan->objects, object);
 
@@ -321,13 +341,13 @@ bool plan_add_object(struct plan *plan, struct object *object)
 
     struct probed_file *file = *vec_last(&plan->files);
 
-    if (!file->functions.len && !file->imports.len) {
+    if (!file->functions.len && !file->imports.len && plan->unprobed.len == unprobed) {
         file_free(plan->files.items[--plan->files.len]);
         object_free(plan->objects.items[--plan->objects.len]);
         return false;
     }
 
-    AUTO_FREE char *path = text_printable(object_info(file->object)->path);
+    const char *path = object_info(file->object)->path;
     AUTO_FREE char *reason = xasprintf(
         "%s was probed only after it was loaded; name it with --in to count its first calls", path);
 
@@ -438,6 +458,9 @@ void plan_free(struct plan *plan)
         free(omission->reason);
     selection_free(plan->selection);
     vec_free(&plan->omissions);
+    vec_each (function, &plan->unprobed)
+        function_free(*function);
+    vec_free(&plan->unprobed);
     vec_free(&plan->traced);
     vec_free(&plan->requests);
     vec_free(&plan->files);

@@ -10,7 +10,7 @@
 
 struct probed_function {
     const struct body *body;
-    char *name;      /* readable, and safe to print */
+    char *name;      /* demangled, but may hold any bytes */
     u32_vec phases;  /* each call opens these, in this order */
     uint64_t family; /* an IFUNC's implementations share one: a jump between them is no new call */
     const char *symbol; /* raw */
@@ -21,7 +21,7 @@ struct probed_function {
     unsigned rule;   /* enum rule_flags: what the filters make of it */
     struct value_specs values;
     bool imported; /* it is in a library, and is probed where it is called. Its body is empty */
-    bool off;      /* by --max-overhead */
+    bool off;      /* by --max-overhead, or because it can't be probed */
 };
 
 typedef VEC(struct probed_function *) probed_function_vec;
@@ -78,6 +78,7 @@ struct plan {
     VEC(struct phase_doubt) doubts;
     struct selection *selection; /* NULL unless calls are traced */
     probed_function_vec traced;
+    probed_function_vec unprobed; /* those of them that were refused; no file lists them */
     VEC(struct omission) omissions;
     size_t functions;
     size_t refusals;
