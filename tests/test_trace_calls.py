@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import in_guest, phasescope, workload
+from harness import in_guest, need, phasescope, run, workload
 
 
 def tree(trace, *flags):
@@ -44,6 +44,32 @@ def test_what_can_never_be_shown_has_no_probe(record):
     trace = record("-F", "tail", "-D", 2, "--", workload("callee"), "tree")
     assert fact(trace, "traced functions").startswith("3,")
     assert counts(trace) == {"tail": 2, "leaf": 2, "twig": 2}
+
+
+RUST = """
+mod vm {
+    pub fn eval(text: &str) -> usize {
+        let copy = String::from(text);
+        parse(&copy) + copy.to_uppercase().len()
+    }
+    fn parse(text: &str) -> usize { text.split(' ').count() }
+}
+fn main() { println!("{}", vm::eval("a b")); }
+"""
+
+
+@pytest.mark.bpf
+def test_a_debug_build_of_rust_gets_few_probes(record, tmp_path):
+    """It calls through the GOT by way of RAX, and has clean-ups that rethrow."""
+    need("rustc")
+    run("rustc", "--crate-name", "my", "-o", tmp_path / "my", "-", input=RUST)
+    flags = ["-F", "my::vm::eval", "-D", 2]
+    trace = record(*flags, "--", "./my", cwd=tmp_path)
+    assert "  my::vm::parse();" in tree(trace)
+    assert tree(trace) == tree(record("--trace", "*", "--", tmp_path / "my"), *flags)
+    info = trace.json("info")
+    assert info["traced_functions"] < 15
+    assert all(item["path"].startswith("/") for item in info["objects"])
 
 
 @pytest.mark.bpf
@@ -180,8 +206,9 @@ def test_mistakes_are_explained(flags, message):
     assert result.returncode != 0 and message in result.stderr
 
 
-def test_top_refuses_to_trace():
-    assert "no option -F" in phasescope("top", "-F", "leaf", status=None).stderr
+@pytest.mark.parametrize("flags", ["-F leaf", "--trace=leaf", "--libcalls"])
+def test_top_refuses_to_trace(flags):
+    assert "watch a function with --phase" in phasescope("top", *flags.split(), status=None).stderr
 
 
 @in_guest(

@@ -151,6 +151,19 @@ static struct error *misuse(const struct parser *parser, const char *word)
     return error_of(ERROR_USAGE, "there is no option %s", word);
 }
 
+static bool is_refused(const struct command *command, const char *word)
+{
+    size_t length = strcspn(word, "=");
+
+    for (const struct cli_option *option = command->refused; option && option->name; option++) {
+        if (optopt ? option->letter == optopt
+                   : length == 2 + strlen(option->name) &&
+                         !strncmp(word + 2, option->name, length - 2))
+            return true;
+    }
+    return false;
+}
+
 struct error *command_parse(const struct command *command, int argc, char **argv, void *settings,
                             struct operands *operands)
 {
@@ -167,6 +180,8 @@ struct error *command_parse(const struct command *command, int argc, char **argv
             print_help(command);
             exit(STATUS_OK);
         }
+        if (!option && !parser_find(&parser, optopt) && is_refused(command, argv[optind - 1]))
+            return error_fix(misuse(&parser, argv[optind - 1]), "%s", command->refusal);
         if (!option)
             return error_fix(misuse(&parser, argv[optind - 1]), "see 'phasescope %s --help'",
                              command->name);

@@ -45,6 +45,8 @@ struct command {
     const struct option_group *groups;
     bool runs_command; /* options end at the first operand, which begins a command line */
     /* argv[0] is the command's name. Returns the exit status. */
+    const struct cli_option *refused; /* another command's options, which users may try here */
+    const char *refusal;              /* what to do instead */
     int (*run)(int argc, char **argv);
 };
 

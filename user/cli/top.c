@@ -105,5 +105,7 @@ const struct command top_command = {
         "  sudo phasescope top --json -n 5 --interval 2s",
     .groups = groups,
     .runs_command = true,
+    .refused = call_option_table,
+    .refusal = "top traces no calls: watch a function with --phase, or use 'phasescope record'",
     .run = run,
 };

@@ -33,6 +33,7 @@ void code_free(struct code *code)
         vec_free(&body->ranges);
         vec_free(&body->exits);
         vec_free(&body->callees);
+        vec_free(&body->loaded_callees);
         free(body);
     }
     map_free(&code->bodies);
@@ -176,11 +177,31 @@ static void read_jump(struct code *code, struct body *body, const step_vec *step
     }
 }
 
+/* Unoptimised Rust calls most functions by loading RAX from the GOT. Returns that slot, or 0. */
+static uint64_t slot_loaded_for(const step_vec *steps, const struct step *call)
+{
+    if (call->is.traits & X86_MEMORY || call->is.operand.base != X86_RAX)
+        return 0;
+    for (const struct step *step = call; step > steps->items && !step->jumped_to; step--) {
+        if (x86_next(&step[-1].is) != step->is.address)
+            break;
+        if (!(step[-1].is.traits & X86_SPARES_RAX))
+            return step[-1].is.traits & X86_LOADS_RAX ? step[-1].is.target : 0;
+    }
+    return 0;
+}
+
 static void read_call(struct code *code, struct body *body, const step_vec *steps,
                       const struct step *step)
 {
     if (!step->is.target) {
+        uint64_t slot = slot_loaded_for(steps, step);
+
         body->traits |= BODY_CALLS_UNKNOWN;
+        if (slot && !object_is_code(code->object, slot))
+            vec_push(&body->loaded_callees, slot);
+        else
+            body->traits |= BODY_CALLS_POINTER;
         return;
     }
 
@@ -218,7 +239,7 @@ static void read_stack_use(struct body *body, const step_vec *steps)
         if (touches_return_address(step))
             body->traits |= BODY_READS_CALLER;
         if (step->is.traits & X86_SYSTEM)
-            body->traits |= BODY_CALLS_UNKNOWN;
+            body->traits |= BODY_CALLS_UNKNOWN | BODY_CALLS_POINTER;
     }
     /* A variable-length array also saves and loads the stack pointer, but needs a frame pointer. */
     if (body->traits & BODY_LOADS_STACK && saves && !has_frame && steps->len <= MAX_SWITCH_STEPS)

@@ -34,7 +34,8 @@ enum body_traits {
     BODY_LOADS_STACK = 4,
     BODY_SWITCHES_STACK = 8, /* it saves one stack pointer and loads another: a fibre's switch */
     BODY_GO = 16,
-    BODY_TRAPS = 32, /* at its first instruction: nothing is meant to call it */
+    BODY_TRAPS = 32,         /* at its first instruction: nothing is meant to call it */
+    BODY_CALLS_POINTER = 64, /* not all of its unknown calls are among `loaded_callees` */
 };
 
 /* An instruction that runs once in each call, before anything that takes time. */
@@ -55,7 +56,8 @@ struct body {
     VEC(struct address_range) ranges;
     VEC(struct code_exit) exits;
     u64_vec callees; /* the addresses that it calls, and the GOT slots that it calls through */
-    unsigned traits; /* enum body_traits */
+    u64_vec loaded_callees; /* slots that it loads, then calls: likely, but no proof of safety */
+    unsigned traits;        /* enum body_traits */
 };
 
 /* The code that runs from `address`, which is a function's entry or the target of a jump. */

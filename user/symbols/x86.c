@@ -227,6 +227,21 @@ static void read_traits(const struct decoded *d, struct x86_instruction *out)
         out->traits |= X86_QUIET;
 }
 
+static void read_effect_on_rax(const struct decoded *d, struct x86_instruction *out)
+{
+    ZydisMnemonic mnemonic = d->is.mnemonic;
+
+    if (mnemonic != ZYDIS_MNEMONIC_MOV && mnemonic != ZYDIS_MNEMONIC_MOVZX &&
+        mnemonic != ZYDIS_MNEMONIC_LEA && mnemonic != ZYDIS_MNEMONIC_XOR)
+        return;
+    if (d->operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER ||
+        ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, d->operands[0].reg.value) !=
+            ZYDIS_REGISTER_RAX)
+        out->traits |= X86_SPARES_RAX;
+    else if (mnemonic == ZYDIS_MNEMONIC_MOV && out->destination == X86_RAX && out->target)
+        out->traits |= X86_LOADS_RAX;
+}
+
 bool x86_decode(const uint8_t *bytes, size_t size, uint64_t address,
                 struct x86_instruction *instruction)
 {
@@ -253,5 +268,6 @@ bool x86_decode(const uint8_t *bytes, size_t size, uint64_t address,
     else
         read_stack_effect(&d, instruction);
     read_traits(&d, instruction);
+    read_effect_on_rax(&d, instruction);
     return true;
 }

@@ -15,6 +15,7 @@ enum x86_flow {
 
 /* Registers and conditions are numbered as the processor does. These are the ones that we name. */
 enum {
+    X86_RAX = 0,
     X86_RSP = 4,
     X86_RBP = 5,
     X86_R14 = 14,
@@ -41,6 +42,8 @@ enum x86_traits {
     X86_PRIVILEGED = 1 << 11,   /* no program has this: it is data */
     X86_SAVES_STACK = 1 << 12,  /* it copies RSP to somewhere other than RBP */
     X86_BRANCH_MARK = 1 << 13,  /* endbr64 */
+    X86_LOADS_RAX = 1 << 14,    /* from the RIP-relative `target` */
+    X86_SPARES_RAX = 1 << 15,   /* it is of the few kinds that set up arguments, and RAX stays */
 };
 
 enum x86_stack {

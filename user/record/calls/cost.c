@@ -77,14 +77,19 @@ struct error *costs_measure(struct attacher *attacher, struct probe_costs *costs
 {
     TRY(probe(attacher, cost_emulated, false));
     TRY(probe(attacher, cost_stepped, false));
+    if (attacher->returns != RETURNS_SITES) {
+        TRY(probe(attacher, cost_returning, false));
+        TRY(probe(attacher, cost_returning, true));
+    }
+    costs_measure_again(costs);
+    return NULL;
+}
+
+void costs_measure_again(struct probe_costs *costs)
+{
     costs->emulated = median_cost(cost_emulated);
     costs->stepped = median_cost(cost_stepped);
-    if (attacher->returns == RETURNS_SITES)
-        return NULL;
-    TRY(probe(attacher, cost_returning, false));
-    TRY(probe(attacher, cost_returning, true));
     costs->uretprobe = max_u64(median_cost(cost_returning), costs->emulated) - costs->emulated;
-    return NULL;
 }
 
 uint64_t costs_of_site(const struct probe_costs *costs, const struct site *site, bool whole)

@@ -12,6 +12,8 @@ struct probe_costs {
 
 /* Takes a few milliseconds. Its probes stay among the attacher's, since detaching is slow. */
 struct error *costs_measure(struct attacher *attacher, struct probe_costs *costs);
+/* With the probes that costs_measure has left in place. */
+void costs_measure_again(struct probe_costs *costs);
 
 /* What one hit costs, with its uretprobe if `whole`. */
 uint64_t costs_of_site(const struct probe_costs *costs, const struct site *site, bool whole);

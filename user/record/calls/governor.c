@@ -226,7 +226,8 @@ bool governor_tick(struct governor *governor, uint64_t time)
     if (!governor->limit_percent || attacher->withdrawn)
         return false;
     advance(governor, time);
-    if (governor->cpu_ns < CPU_TIME_JUDGED_NS)
+    /* The probes can tell only a few generations of links apart. */
+    if (governor->cpu_ns < CPU_TIME_JUDGED_NS || uprobes_dropping(&attacher->links))
         return false;
 
     struct map bills = {0};
@@ -235,10 +236,16 @@ bool governor_tick(struct governor *governor, uint64_t time)
     uint64_t limit = governor->limit_percent;
     uint64_t percent = min_u64(cost * 100 / governor->cpu_ns, 99);
 
-    /* The target's own share stays as it is when probes go, so the rest is weighed against that. */
+    /* A probe costs more on a machine that has become busy, so a near miss has it measured anew. */
+    if (percent <= limit && percent > limit / 2)
+        costs_measure_again(&governor->costs);
+    /*
+     * The target's own share stays as it is when probes go, so the rest is weighed against that. It
+     * gets half of what the limit allows, since the measured cost is a lower bound.
+     */
     if (percent > limit)
         choose(attacher->plan, &bills, cost,
-               cost * (100 - percent) / percent * limit / (100 - limit), &chosen);
+               cost * (100 - percent) / percent * limit / (100 - limit) / 2, &chosen);
     map_free(&bills);
     governor->cpu_ns = 0;
     if (percent > limit && !chosen.len && !governor->said_stuck) {

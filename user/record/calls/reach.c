@@ -39,6 +39,14 @@ static void visit_pointers(struct walk *walk, int32_t levels)
         visit(walk, *address, levels);
 }
 
+/* Its caller's call has ended by then, and it calls back only the language's own unwinding code. */
+static bool is_rethrow(struct code *code, uint64_t callee)
+{
+    const char *name = code_callee_name(code, callee);
+
+    return name && !strcmp(name, "_Unwind_Resume");
+}
+
 static void visit_callee(struct walk *walk, uint64_t callee, int32_t levels)
 {
     struct code *code = walk->question->code;
@@ -47,7 +55,7 @@ static void visit_callee(struct walk *walk, uint64_t callee, int32_t levels)
     own = own ? own : code_constant_slot(code, callee);
     if (own)
         visit(walk, own, levels);
-    else if (!code_is_harmless(code, callee))
+    else if (!code_is_harmless(code, callee) && !is_rethrow(code, callee))
         visit_pointers(walk, levels);
 }
 
@@ -63,10 +71,12 @@ static void expand(struct walk *walk, uint64_t address)
     const struct body *body = code_body(walk->question->code, address);
 
     walk->failed |= body->doubt && inside > 0 && body->ranges.len;
-    if (body->doubt || body->traits & BODY_CALLS_UNKNOWN)
+    if (body->doubt || body->traits & BODY_CALLS_POINTER)
         visit_pointers(walk, inside);
     vec_each (callee, &body->callees)
         visit_callee(walk, *callee, inside);
+    vec_each (slot, &body->loaded_callees)
+        visit_callee(walk, *slot, inside);
     vec_each (exit, &body->exits) {
         if (exit->kind == EXIT_JUMP || exit->kind == EXIT_FALL)
             visit_callee(walk, exit->target, inside);

@@ -276,15 +276,17 @@ static bool is_idle(const struct attacher *attacher, const struct attachment *at
 }
 
 /* Each of them has a descriptor of its own, unless its process had gone. */
-static void drop_perf_events(struct attacher *attacher, const struct attachment *attachment)
+static void take_perf_events(struct attacher *attacher, const struct attachment *attachment,
+                             descriptor_vec *idle)
 {
     for (size_t i = 0; attachment->first_fd + i < attachment->end_fd; i++)
         if (is_idle(attacher, attachment, &attachment->probes.items[i]))
-            uprobes_detach_some(&attacher->links, attachment->first_fd + i, 1);
+            uprobes_take(&attacher->links, attachment->first_fd + i, 1, idle);
 }
 
 /* A link keeps all its probes, so a new one takes over first; see is_echo in the BPF program. */
-static struct error *replace_link(struct attacher *attacher, struct attachment *attachment)
+static struct error *replace_link(struct attacher *attacher, struct attachment *attachment,
+                                  descriptor_vec *idle)
 {
     size_t first_fd = attacher->links.fds.len;
     size_t kept = 0;
@@ -302,11 +304,11 @@ static struct error *replace_link(struct attacher *attacher, struct attachment *
         uprobes_attach(&attacher->links, &attachment->request, &attachment->probes);
 
     if (error) {
-        uprobes_detach_some(&attacher->links, first_fd, attacher->links.fds.len - first_fd);
+        uprobes_take(&attacher->links, first_fd, attacher->links.fds.len - first_fd, idle);
         return error;
     }
-    uprobes_detach_some(&attacher->links, attachment->first_fd,
-                        attachment->end_fd - attachment->first_fd);
+    uprobes_take(&attacher->links, attachment->first_fd, attachment->end_fd - attachment->first_fd,
+                 idle);
     attachment->first_fd = first_fd;
     attachment->end_fd = attacher->links.fds.len;
     return NULL;
@@ -314,15 +316,19 @@ static struct error *replace_link(struct attacher *attacher, struct attachment *
 
 struct error *attacher_drop_idle_sites(struct attacher *attacher)
 {
+    descriptor_vec idle = {0};
+    struct error *error = NULL;
+
     write_rules(attacher);
     attacher->bpf->bss->generation += attacher->mechanism == UPROBES_MULTI;
     vec_each (attachment, &attacher->attachments) {
-        if (attacher->mechanism == UPROBES_MULTI)
-            TRY(replace_link(attacher, attachment));
-        else
-            drop_perf_events(attacher, attachment);
+        if (attacher->mechanism != UPROBES_MULTI)
+            take_perf_events(attacher, attachment, &idle);
+        else if (!error)
+            error = replace_link(attacher, attachment, &idle);
     }
-    return NULL;
+    uprobes_drop(&attacher->links, idle);
+    return error;
 }
 
 char *attacher_withdraw_if_overwritten(struct attacher *attacher)

@@ -100,8 +100,9 @@ static void tell_news(struct probes *probes)
     for (; probes->files_told < plan->files.len; probes->files_told++) {
         const struct probed_file *file = plan->files.items[probes->files_told];
         const struct object_info *info = object_info(file->object);
+        AUTO_FREE char *absolute = *info->path == '/' ? NULL : realpath(info->path, NULL);
         AUTO_FREE char *text =
-            xasprintf("%s %s", *info->build_id ? info->build_id : "-", info->path);
+            xasprintf("%s %s", *info->build_id ? info->build_id : "-", absolute ?: info->path);
 
         if (file_is_probed(file))
             emit_text(&probes->sink, (struct event){.type = EVENT_OBJECT}, text);

@@ -4,6 +4,8 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <linux/perf_event.h>
+#include <pthread.h>
+#include <signal.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
@@ -215,18 +217,69 @@ struct error *uprobes_attach(struct uprobe_links *links, const struct uprobe_req
     return error;
 }
 
-void uprobes_detach_some(struct uprobe_links *links, size_t first, size_t count)
+void uprobes_take(struct uprobe_links *links, size_t first, size_t count, descriptor_vec *taken)
 {
     for (int *fd = links->fds.items + first; count; count--, fd++) {
-        cleanup_descriptor(fd);
+        vec_push(taken, *fd);
         *fd = -1;
     }
+}
+
+struct closer {
+    pthread_t thread;
+    descriptor_vec fds;
+};
+
+static void *close_all(void *fds)
+{
+    vec_each (fd, (descriptor_vec *)fds)
+        cleanup_descriptor(fd);
+    return NULL;
+}
+
+static void forget_closer(struct uprobe_links *links)
+{
+    vec_free(&links->closer->fds);
+    free(TAKE(links->closer));
+}
+
+static void await_closer(struct uprobe_links *links)
+{
+    if (!links->closer)
+        return;
+    pthread_join(links->closer->thread, NULL);
+    forget_closer(links);
+}
+
+void uprobes_drop(struct uprobe_links *links, descriptor_vec taken)
+{
+    sigset_t blocked;
+    sigset_t before;
+
+    await_closer(links);
+    links->closer = xcalloc(1, sizeof(*links->closer));
+    links->closer->fds = taken;
+    sigfillset(&blocked);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    if (pthread_create(&links->closer->thread, NULL, close_all, &links->closer->fds)) {
+        close_all(&links->closer->fds);
+        forget_closer(links);
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+bool uprobes_dropping(struct uprobe_links *links)
+{
+    if (links->closer && !pthread_tryjoin_np(links->closer->thread, NULL))
+        forget_closer(links);
+    return links->closer;
 }
 
 void uprobes_detach(struct uprobe_links *links)
 {
     while (links->fds.len)
         cleanup_descriptor(&links->fds.items[--links->fds.len]);
+    await_closer(links);
     vec_free(&links->fds);
     links->perf_events = 0;
 }

@@ -48,10 +48,13 @@ struct uprobe_request {
     bool on_return; /* uretprobes */
 };
 
+typedef VEC(int) descriptor_vec;
+
 /* What is attached. A zeroed one is empty. */
 struct uprobe_links {
-    VEC(int) fds;
+    descriptor_vec fds;
     size_t perf_events;
+    struct closer *closer; /* at work on those that were dropped, or NULL */
 };
 
 /*
@@ -65,6 +68,12 @@ struct error *uprobes_attach(struct uprobe_links *links, const struct uprobe_req
 struct error *uprobes_check_room(const struct uprobe_links *links, enum uprobe_mechanism mechanism,
                                  size_t count);
 
-/* Closes `count` of the descriptors. The others keep their places. */
-void uprobes_detach_some(struct uprobe_links *links, size_t first, size_t count);
+/* Takes `count` of the descriptors out, and appends them to `taken`. The others keep their places.
+ */
+void uprobes_take(struct uprobe_links *links, size_t first, size_t count, descriptor_vec *taken);
+/* Closes them on another thread: each waits for the kernel, and the rings would fill meanwhile. */
+void uprobes_drop(struct uprobe_links *links, descriptor_vec taken);
+/* Whether some that were dropped may still fire. */
+bool uprobes_dropping(struct uprobe_links *links);
+
 void uprobes_detach(struct uprobe_links *links);
