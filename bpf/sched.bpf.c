@@ -233,7 +233,7 @@ static __always_inline bool child_belongs(struct task_struct *child, bool parent
         return is_in_cgroup(child);
     if (selection == SELECT_ALL)
         return visible_tid(child) != 0;
-    return parent_belongs;
+    return parent_belongs && !between_runs;
 }
 
 SEC("tp_btf/sched_process_fork")
@@ -358,8 +358,13 @@ int on_cgroup_move(void *arguments)
 /* Brings an existing task into the target, or out of it. */
 static __always_inline struct thread_state *enrol(struct task_struct *task)
 {
-    if ((selection == SELECT_CHILD || selection == SELECT_PIDS) && !is_listed(task))
-        return state_of(task);
+    if ((selection == SELECT_CHILD || selection == SELECT_PIDS) && !is_listed(task)) {
+        struct thread_state *known = state_of(task);
+
+        if (known && between_runs)
+            dismiss(known);
+        return known;
+    }
 
     struct thread_state *state = create_state(task);
 

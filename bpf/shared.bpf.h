@@ -13,15 +13,16 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 /* Kept with each task that is, or may become, part of the target. */
 struct thread_state {
+    /* Our child: it joins the target when it execs. It comes first, where the recorder sets it. */
+    __u32 awaits_exec;
     __u32 id;         /* its serial number while it is in the target, else 0 */
-    __u32 queued_on;  /* the CPU, plus 1, whose `queued` counts it */
     __u64 affinity;   /* a digest of the last affinity that was sent */
     __u64 cgroups;    /* the css_set that membership was last decided for */
     __u64 runtime;    /* the kernel's count of its CPU time when it last left a CPU */
     __u64 left_cpu;   /* when that was */
+    __u32 queued_on;  /* the CPU, plus 1, whose `queued` counts it */
     __u32 code_pages; /* how many its process had when we last looked */
     __u8 on_cpu;
-    __u8 awaits_exec; /* our child: it joins the target when it execs */
 
     /* These belong to stacks.bpf.h. */
     __u32 wait_ticket; /* the stack of its latest wait, or 0 */

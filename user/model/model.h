@@ -62,6 +62,7 @@ struct span {
     uint32_t waker_stack; /* blocked: where the waking thread was, or 0 */
     uint32_t stack;       /* blocked: where it waited, or 0; but see the observer's `wait_stack` */
     uint32_t context;     /* the phases that it belongs to, or 0; see context.h */
+    uint32_t opener;      /* the thread that opened them, or 0 */
     uint16_t cpu;         /* running: where; runnable: where it last queued */
     uint8_t state;        /* enum thread_state */
     uint8_t role;         /* enum role */

@@ -45,6 +45,7 @@ void phases_attribute(const struct model *model, const struct life *life, struct
         life->phases.len ? vec_last(&life->phases) : helped_phase(model, life);
 
     span->context = phase ? phase->instance.context : 0;
+    span->opener = life->phases.len ? life->thread.id : phase ? life->opener : 0;
     span->role = life->phases.len ? ROLE_OWN : phase ? ROLE_HELPER : ROLE_NONE;
 }
 

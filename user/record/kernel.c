@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "base/file.h"
 #include "base/units.h"
@@ -345,6 +346,27 @@ struct error *kernel_scan(struct kernel *kernel, byte_vec *records)
     while (code == EAGAIN)
         code = read_all(fd, SIZE_MAX - 1, records);
     return code ? features_explain_failure(code, "listing the target's threads") : NULL;
+}
+
+struct error *kernel_await_exec(struct kernel *kernel, pid_t child)
+{
+    AUTO_CLOSE int task = (int)syscall(SYS_pidfd_open, child, 0);
+    const struct bpf_map *threads = kernel->skeleton->maps.threads;
+    AUTO_FREE uint32_t *state = xcalloc(1, bpf_map__value_size(threads));
+
+    state[0] = true; /* a thread_state's awaits_exec */
+    if (task < 0 || bpf_map_update_elem(bpf_map__fd(threads), &task, state, BPF_ANY) < 0)
+        return features_explain_failure(errno, "adding a run to the target");
+    kernel->skeleton->bss->between_runs = false;
+    return NULL;
+}
+
+struct error *kernel_dismiss_all(struct kernel *kernel)
+{
+    AUTO_VEC byte_vec records = {0};
+
+    kernel->skeleton->bss->between_runs = true;
+    return kernel_scan(kernel, &records);
 }
 
 void kernel_check_misses(struct kernel *kernel)

@@ -64,6 +64,12 @@ uint32_t kernel_new_id(struct kernel *kernel);
  */
 struct error *kernel_scan(struct kernel *kernel, byte_vec *records);
 
+/* Makes a child that waits to exec the target, from its exec on. */
+struct error *kernel_await_exec(struct kernel *kernel, pid_t child);
+
+/* Takes every thread out of the target, until the next kernel_await_exec. */
+struct error *kernel_dismiss_all(struct kernel *kernel);
+
 struct losses {
     uint64_t events;
     bool probes;    /* probe events are among them */

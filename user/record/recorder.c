@@ -28,19 +28,24 @@ struct recorder {
     bool needs_scan;
     bool exits_may_be_lost;
     uint64_t gaps;
+    bool has_leftovers; /* of a series' last run */
 };
 
 static bool has_pids(const struct recorder *recorder)
 {
-    enum target_kind kind = recorder->options.target->kind;
-
-    return kind == TARGET_COMMAND || kind == TARGET_PROCESSES;
+    return target_has_processes(recorder->options.target);
 }
 
 struct error *recorder_open(const struct recorder_options *options, struct recorder **out)
 {
     AUTO(recorder) recorder = xcalloc(1, sizeof(*recorder));
 
+    if (target_is_series(options->target) && options->probes->scope == SCOPE_PROCESS)
+        return error_of(ERROR_USAGE, "the probes serve every run, so they can't be placed by "
+                                     "process; leave out --probe-scope");
+    if (target_is_series(options->target) && options->probes->returns == RETURNS_URETPROBE)
+        return error_of(ERROR_USAGE, "--returns=uretprobe could crash other processes that use the "
+                                     "same files; leave it out");
     recorder->options = *options;
     features_quiet_libbpf();
     TRY(features_require_basics());
@@ -151,18 +156,49 @@ static struct error *scan(struct recorder *recorder)
     return NULL;
 }
 
-struct error *recorder_start(struct recorder *recorder)
+static void begin_trace(struct recorder *recorder)
 {
     const struct event_sink *sink = &recorder->options.sink;
-    enum target_kind kind = recorder->options.target->kind;
-    AUTO_VEC byte_vec enrolled = {0};
-    AUTO_VEC byte_vec states = {0};
 
     recorder->translator =
         translator_new(sink, recorder->kernel, recorder->sources, has_pids(recorder));
     machine_describe(sink);
     wait_emit_names(sink);
     sources_start(recorder->sources, sink);
+}
+
+static void discard_record(void *context, const struct raw_header *record, size_t size)
+{
+    (void)context, (void)record, (void)size;
+}
+
+struct error *recorder_start_run(struct recorder *recorder, pid_t child)
+{
+    struct kernel *kernel = recorder->kernel;
+
+    /* Once more, for a process that was being born during the last time. */
+    if (recorder->has_leftovers)
+        TRY(kernel_dismiss_all(kernel));
+    while (!rings_drain(kernel_rings(kernel), kernel_now(kernel), discard_record, NULL))
+        rings_wait(kernel_rings(kernel), -1, RETRY_NS);
+    kernel_check_misses(kernel);
+    kernel_losses(kernel, true);
+    translator_free(TAKE(recorder->translator));
+    recorder->next_sample = recorder->gaps = 0;
+    recorder->stalled = recorder->needs_scan = recorder->exits_may_be_lost = false;
+    recorder->has_leftovers = true;
+    sources_new_run(recorder->sources, child);
+    begin_trace(recorder);
+    return kernel_await_exec(kernel, child);
+}
+
+struct error *recorder_start(struct recorder *recorder)
+{
+    enum target_kind kind = recorder->options.target->kind;
+    AUTO_VEC byte_vec enrolled = {0};
+    AUTO_VEC byte_vec states = {0};
+
+    begin_trace(recorder);
     TRY(kernel_scan(recorder->kernel, &enrolled));
     if (kind == TARGET_COMMAND)
         return NULL;
@@ -240,7 +276,9 @@ struct error *recorder_stop(struct recorder *recorder)
     }
     sources_finish(recorder->sources, recorder_time(recorder));
     emit_event(&recorder->options.sink, &(struct event){recorder_time(recorder), EVENT_END});
-    return NULL;
+    recorder->has_leftovers = target_is_series(recorder->options.target) &&
+                              (recorder_live_threads(recorder) || recorder->gaps);
+    return recorder->has_leftovers ? kernel_dismiss_all(recorder->kernel) : NULL;
 }
 
 u32_vec recorder_survivors(const struct recorder *recorder)

@@ -60,6 +60,13 @@ DEFINE_AUTO(recorder)
 struct error *recorder_start(struct recorder *recorder);
 
 /*
+ * For a series, in place of recorder_start: begins a new trace, whole in itself, of `child`, which
+ * waits to exec. Call it again after each recorder_stop. What an earlier run left running, and what
+ * else we start, is outside the target.
+ */
+struct error *recorder_start_run(struct recorder *recorder, pid_t child);
+
+/*
  * Waits until it is time to drain, or `limit_ns` have passed, or `wake_fd` (unless -1) is readable;
  * then emits what has arrived. Always returns within a bounded time.
  */

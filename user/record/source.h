@@ -28,6 +28,11 @@ struct source_type {
     void (*free)(void *self);
 
     /*
+     * In a series, before each `start`: forgets the last run and what it emitted then, and keeps its
+     * probes. `child` is about to exec.
+     */
+    void (*new_run)(void *self, pid_t child);
+    /*
      * All the source's events go to `sink`, at the time of the call that causes them. It numbers
      * its phases as it likes, from 1, and names each before its use: equal names become one phase.
      */

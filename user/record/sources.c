@@ -86,6 +86,16 @@ static void renumber(void *context, const struct event *given)
     emit_event(&source->all->sink, &event);
 }
 
+void sources_new_run(struct sources *sources, pid_t child)
+{
+    intern_free(&sources->phase_names);
+    vec_each (source, &sources->open) {
+        vec_free(&source->phases);
+        if (source->type->new_run)
+            source->type->new_run(source->self, child);
+    }
+}
+
 void sources_start(struct sources *sources, const struct event_sink *sink)
 {
     sources->sink = *sink;

@@ -10,6 +10,7 @@ struct error *sources_open(const struct source_setup *setup, struct sources **ou
 void sources_free(struct sources *sources);
 DEFINE_AUTO(sources)
 
+void sources_new_run(struct sources *sources, pid_t child);
 void sources_start(struct sources *sources, const struct event_sink *sink);
 void sources_record(struct sources *sources, const struct raw_header *record, size_t size,
                     uint64_t time);

@@ -36,15 +36,20 @@ static void stream_free(struct stream *stream)
     free(stream);
 }
 
+static void forget_run(struct cues *cues)
+{
+    map_each (entry, &cues->streams)
+        stream_free(entry->pointer);
+    map_free(&cues->streams);
+    cue_phases_free(TAKE(cues->phases));
+}
+
 static void cues_free(struct cues *cues)
 {
     if (!cues)
         return;
     cues_bpf__destroy(cues->bpf);
-    map_each (entry, &cues->streams)
-        stream_free(entry->pointer);
-    map_free(&cues->streams);
-    cue_phases_free(cues->phases);
+    forget_run(cues);
     free(cues);
 }
 DEFINE_AUTO(cues)
@@ -87,6 +92,12 @@ static struct error *open_cues(const struct source_setup *setup, void **self)
 static void free_cues(void *self)
 {
     cues_free(self);
+}
+
+static void new_run(void *self, pid_t child)
+{
+    (void)child;
+    forget_run(self);
 }
 
 static void start(void *self, const struct event_sink *sink)
@@ -181,6 +192,7 @@ const struct source_type cue_source = {
     .last_record = RAW_LAST_PROBE,
     .open = open_cues,
     .free = free_cues,
+    .new_run = new_run,
     .start = start,
     .record = record,
     .notice = notice,

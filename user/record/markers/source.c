@@ -141,7 +141,7 @@ static struct error *place_first_files(struct markers *markers)
         }
     }
 
-    bool defer = markers->options->probes->defer && markers->options->target->pids.len;
+    bool defer = markers->options->probes->defer && target_has_processes(markers->options->target);
     struct error *error = defer ? NULL : span_plan_check(&markers->spans, &markers->objects);
     bool by_pid = files.len && placing_suits_pids(&markers->placing, &markers->objects);
 
@@ -172,7 +172,7 @@ static struct error *open_markers(const struct source_setup *setup, void **self)
         TRY(span_plan_request(&markers->spans, *text, options->probes->regex));
     TRY(open_target(markers));
     TRY(place_first_files(markers));
-    if (markers->placing.files.len || options->target->pids.len)
+    if (markers->placing.files.len || target_has_processes(options->target))
         *self = TAKE(markers);
     return NULL;
 }
@@ -180,6 +180,21 @@ static struct error *open_markers(const struct source_setup *setup, void **self)
 static void free_markers(void *self)
 {
     markers_free(self);
+}
+
+static void new_run(void *self, pid_t child)
+{
+    struct markers *markers = self;
+
+    (void)child;
+    book_free(&markers->book);
+    markers->book = (struct book){.warnings = markers->options->warnings};
+    intern_free(&markers->programs);
+    vec_each (request, &markers->spans.requests) {
+        request->phase = 0;
+        request->doubt_told = false;
+        request->stray_ends = 0;
+    }
 }
 
 static void start(void *self, const struct event_sink *sink)
@@ -367,7 +382,7 @@ static void finish(void *self, uint64_t time)
     struct markers *markers = self;
 
     (void)time;
-    if (markers->options->target->pids.len && !markers->options->probes->no_markers)
+    if (target_has_processes(markers->options->target) && !markers->options->probes->no_markers)
         for (uint32_t i = 1; i <= markers->programs.strings.len; i++)
             mention_if_missed(markers, intern_get(&markers->programs, i)->bytes);
     span_plan_doubt_unmatched(&markers->spans);
@@ -380,6 +395,7 @@ const struct source_type marker_source = {
     .last_record = RAW_SPAN_POINT,
     .open = open_markers,
     .free = free_markers,
+    .new_run = new_run,
     .start = start,
     .record = record,
     .notice = notice,

@@ -23,6 +23,7 @@ struct probes {
     struct event_sink sink;
     struct pairing *pairing;
     size_t files_told, phases_told, doubts_told, traced_told, omissions_told;
+    size_t lasting_doubts; /* those from before the first run */
     bool lost_records;
 };
 
@@ -201,6 +202,22 @@ static void add_file(void *self, struct object *object, pid_t pid)
                       error->message);
     }
     tell_news(probes);
+}
+
+static void new_run(void *self, pid_t child)
+{
+    struct probes *probes = self;
+    struct plan *plan = probes->plan;
+
+    (void)child;
+    if (!probes->pairing)
+        probes->lasting_doubts = plan->doubts.len;
+    while (plan->doubts.len > probes->lasting_doubts && !probes->attacher.withdrawn)
+        free(plan->doubts.items[--plan->doubts.len].reason);
+    pairing_free(TAKE(probes->pairing));
+    probes->files_told = probes->phases_told = probes->doubts_told = 0;
+    probes->traced_told = probes->omissions_told = 0;
+    probes->lost_records = false;
 }
 
 static void start(void *self, const struct event_sink *sink)
@@ -416,6 +433,7 @@ const struct source_type probe_source = {
     .last_record = RAW_FIRST_MARKER - 1,
     .open = open_probes,
     .free = free_probes,
+    .new_run = new_run,
     .start = start,
     .record = take_record,
     .notice = notice,

@@ -9,9 +9,25 @@
 #include "symbols/mappings.h"
 #include "symbols/names.h"
 
+static struct error *open_series(const struct target *target, const struct warnings *warnings,
+                                 object_vec *objects)
+{
+    vec_each (program, &target->programs) {
+        AUTO_VEC object_vec own = {0};
+        struct error *error = program_objects(*program, target->environment, warnings, &own);
+
+        vec_each (object, &own)
+            object_vec_add(objects, *object);
+        TRY(error);
+    }
+    return NULL;
+}
+
 struct error *scope_open_target(const struct target *target, const struct warnings *warnings,
                                 object_vec *objects)
 {
+    if (target_is_series(target))
+        return open_series(target, warnings, objects);
     if (target->kind == TARGET_COMMAND)
         return program_objects(target->executable, target->environment, warnings, objects);
 

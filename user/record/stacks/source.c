@@ -50,7 +50,16 @@ struct stacks {
     uint64_t last_tick; /* kernel times */
     uint64_t next_sleepers;
     uint64_t next_sweep;
+    struct stack_counts before_run;
 };
+
+static void forget_threads(struct stacks *stacks)
+{
+    map_each (entry, &stacks->threads)
+        free(entry->pointer);
+    map_free(&stacks->threads);
+    map_free(&stacks->thread_counts);
+}
 
 static void free_stacks(void *self)
 {
@@ -64,10 +73,7 @@ static void free_stacks(void *self)
     kallsyms_free(stacks->tree.kallsyms);
     tree_free(&stacks->tree);
     spaces_free(&stacks->spaces);
-    map_each (entry, &stacks->threads)
-        free(entry->pointer);
-    map_free(&stacks->threads);
-    map_free(&stacks->thread_counts);
+    forget_threads(stacks);
     free(stacks);
 }
 
@@ -104,7 +110,7 @@ static struct error *set_up(struct stacks *stacks, struct kernel *kernel)
     stacks->tree.namer = namer_new(options->renewal);
     stacks->recipes = recipes_new(stack_programs_recipes(stacks->programs), &stacks->tree);
     stacks->copies = copies_new(&stacks->tree, stacks->recipes);
-    if (target->kind != TARGET_PROCESSES)
+    if (target->kind != TARGET_PROCESSES && !target_is_series(target))
         watch(stacks, target->kind == TARGET_COMMAND ? (pid_t)target->pids.items[0] : -1);
     return NULL;
 }
@@ -133,6 +139,22 @@ static struct error *open_stacks(const struct source_setup *setup, void **self)
         *self = stacks;
     }
     return NULL;
+}
+
+static void new_run(void *self, pid_t child)
+{
+    struct stacks *stacks = self;
+
+    forget_threads(stacks);
+    tree_forget(&stacks->tree);
+    recipes_renumber(stacks->recipes);
+    namer_free(stacks->tree.namer);
+    stacks->tree.namer = namer_new(stacks->options->renewal);
+    stacks->before_run = stack_programs_counts(stacks->programs);
+    perf_events_free(stacks->spaces.events);
+    stacks->spaces.events =
+        perf_events_new(stack_programs_sampler(stacks->programs), NS_PER_S / stacks->frequency);
+    watch(stacks, child);
 }
 
 static void start(void *self, const struct event_sink *sink)
@@ -362,6 +384,8 @@ static void finish(void *self, uint64_t time)
     struct stack_counts counts = stack_programs_counts(stacks->programs);
 
     (void)time;
+    counts.dropped -= stacks->before_run.dropped;
+    counts.skipped -= stacks->before_run.skipped;
     namer_finish(stacks->tree.namer, &stacks->sink, stacks->options->warnings);
     emit_fact(&stacks->sink, "stacks_dropped", "%" PRIu64, counts.dropped);
     emit_fact(&stacks->sink, "stacks_skipped", "%" PRIu64, counts.skipped);
@@ -376,6 +400,7 @@ const struct source_type stack_source = {
     .last_record = RAW_LAST_STACK,
     .open = open_stacks,
     .free = free_stacks,
+    .new_run = new_run,
     .start = start,
     .record = record,
     .notice = notice,
