@@ -20,7 +20,8 @@ const volatile __u32 lifecycle_ring;
 
 /* The last serial number given out. The recorder takes those of foreign threads from it too. */
 __u32 last_id;
-/* Set by the recorder between the runs of a series: nothing joins the target, and a scan empties it. */
+/* Set by the recorder between the runs of a series: nothing joins the target, and a scan empties
+ * it. */
 __u32 between_runs;
 
 struct {

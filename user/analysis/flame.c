@@ -68,6 +68,11 @@ struct flame *flame_new(const struct profile *profile, const struct profile *bas
     return flame;
 }
 
+void flame_add(struct flame *flame, const struct profile *profile)
+{
+    add_profile(flame, profile, call_tree_add);
+}
+
 void flame_free(struct flame *flame)
 {
     if (flame)

@@ -25,6 +25,8 @@ struct flame {
 
 struct flame *flame_new(const struct profile *profile, const struct profile *baseline,
                         const struct flame_options *options);
+/* Adds the stacks of another run, whose profile need not outlive the call. */
+void flame_add(struct flame *flame, const struct profile *profile);
 /*
  * Of traced calls by their time, with their waits as leaves; a node's count is its own calls.
  * `root` is not GROUP_PHASE, and `baseline` may be NULL.

@@ -1,11 +1,6 @@
 #include "bench/measure.h"
 
-/* What the runner itself takes from every process. */
-static const struct measure measure_time = {
-    .name = "time",
-    .default_runs = 10,
-    .default_iterations = 10,
-};
+#include "bench/timing.h"
 
 const struct measure *const measure_table[] = {
     &measure_time,

@@ -28,8 +28,8 @@ struct source_type {
     void (*free)(void *self);
 
     /*
-     * In a series, before each `start`: forgets the last run and what it emitted then, and keeps its
-     * probes. `child` is about to exec.
+     * In a series, before each `start`: forgets the last run and what it emitted then, and keeps
+     * its probes. `child` is about to exec.
      */
     void (*new_run)(void *self, pid_t child);
     /*

@@ -361,8 +361,7 @@ bool plan_add_object(struct plan *plan, struct object *object)
     return true;
 }
 
-/* The '=' that ends NAME, or NULL. That of a C++ operator doesn't. */
-static const char *name_end(const char *text)
+const char *phase_name_end(const char *text)
 {
     static const char keyword[] = "operator";
     const char *equals = strchr(text, '=');
@@ -378,7 +377,7 @@ static const char *name_end(const char *text)
 
 static struct error *add_request(struct plan *plan, const char *text)
 {
-    const char *equals = name_end(text);
+    const char *equals = phase_name_end(text);
     struct phase_request request = {.text = equals ? equals + 1 : text};
 
     if (equals == text || !*request.text) {

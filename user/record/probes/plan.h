@@ -96,6 +96,9 @@ DEFINE_AUTO(plan)
  */
 bool plan_add_object(struct plan *plan, struct object *object);
 
+/* In a --phase, the '=' that ends NAME, or NULL. That of a C++ operator doesn't. */
+const char *phase_name_end(const char *text);
+
 /* Notes that the phase's count may be wrong. A reason is kept once for each phase. */
 PRINTF(3, 4) void plan_doubt(struct plan *plan, uint32_t phase, const char *format, ...);
 

@@ -1,0 +1,17 @@
+/* The files of --keep-traces and --flamegraph. */
+#pragma once
+
+#include "bench/results.h"
+#include "bench/session.h"
+
+struct keepsakes;
+
+struct keepsakes *keepsakes_new(const struct measure_setup *setup);
+
+/* After session_read. Saves the run's trace, and adds its stacks to its benchmark's flame graph. */
+struct error *keepsakes_add(struct keepsakes *keepsakes, struct session *session,
+                            const struct measure_run *run, struct results *results,
+                            const struct result_process *process);
+
+/* Writes the flame graphs, and frees `keepsakes` even if that fails. */
+struct error *keepsakes_close(struct keepsakes *keepsakes, struct results *results);

@@ -1,0 +1,9 @@
+/* Turns one run's trace into the samples, spans and frames of the measure `time`. */
+#pragma once
+
+#include "analysis/reading.h"
+#include "bench/measure.h"
+
+/* The trace must have lost no event. */
+struct error *timing_samples(struct reading *reading, const struct measure_setup *setup,
+                             struct results *results, struct result_process *process);
