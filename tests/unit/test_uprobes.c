@@ -1,8 +1,10 @@
 /* Probes this very process, and looks for the breakpoints in its own code. */
+#include <netinet/in.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/socket.h>
 
 #include <cmocka.h>
 
@@ -83,11 +85,46 @@ static void bad_offsets_spoil_no_perf_event(void **state)
     check_refusals(UPROBES_PERF_EVENTS);
 }
 
+/* Like a link, this connection to ourselves is slow to close: until `listener` is closed. */
+static int lingering_socket(int listener)
+{
+    static const char filler[1 << 16];
+    struct sockaddr_in address = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof(address);
+    int fd = socket(AF_INET, SOCK_STREAM, 0);
+
+    if (bind(listener, (struct sockaddr *)&address, size) || listen(listener, 1) ||
+        getsockname(listener, (struct sockaddr *)&address, &size) ||
+        connect(fd, (struct sockaddr *)&address, size))
+        skip();
+    while (send(fd, filler, sizeof(filler), MSG_DONTWAIT) > 0)
+        continue;
+    setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 30}, sizeof(struct linger));
+    return fd;
+}
+
+static void dropping_links_does_not_wait(void **state)
+{
+    int listener = socket(AF_INET, SOCK_STREAM, 0);
+    struct uprobe_links links = {0};
+    descriptor_vec taken = {0};
+
+    (void)state;
+    vec_push(&links.fds, lingering_socket(listener));
+    uprobes_take(&links, 0, 1, &taken);
+    uprobes_drop(&links, taken);
+    assert_true(uprobes_dropping(&links));
+    close(listener);
+    uprobes_detach(&links);
+    assert_false(uprobes_dropping(&links));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bad_offsets_spoil_no_multi_link),
         cmocka_unit_test(bad_offsets_spoil_no_perf_event),
+        cmocka_unit_test(dropping_links_does_not_wait),
     };
 
     features_quiet_libbpf();

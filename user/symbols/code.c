@@ -1,6 +1,11 @@
 /* Sums a decoded function up: its entry, its exits and what it calls. */
 #include "symbols/code_private.h"
 
+#include <stdatomic.h>
+#include <unistd.h>
+
+#include "base/thread.h"
+#include "base/units.h"
 #include "symbols/frames.h"
 #include "symbols/functions.h"
 #include "symbols/imports.h"
@@ -9,6 +14,8 @@ enum {
     MAX_PROLOGUE_STEPS = 12,
     MAX_ENTRY_DEPTH = 1 << 20,
     MAX_SWITCH_STEPS = 100,
+    MAX_DECODERS = 8,
+    BODIES_FOR_A_DECODER = 500,
     /* In runtime.g. */
     GO_STACK_GUARD = 16,
     GO_SYSTEM_STACK_GUARD = 24,
@@ -19,6 +26,7 @@ struct code *code_new(struct object *object)
     struct code *code = xcalloc(1, sizeof(*code));
 
     code->object = object;
+    pthread_mutex_init(&code->naming, NULL);
     return code;
 }
 
@@ -41,6 +49,7 @@ void code_free(struct code *code)
     map_free(&code->callees);
     vec_free(&code->candidates);
     vec_free(&code->imports);
+    pthread_mutex_destroy(&code->naming);
     free(code);
 }
 
@@ -205,8 +214,11 @@ static void read_call(struct code *code, struct body *body, const step_vec *step
         return;
     }
 
+    pthread_mutex_lock(&code->naming);
+
     const char *name = code_callee_name(code, step->is.target);
 
+    pthread_mutex_unlock(&code->naming);
     vec_push(&body->callees, step->is.target);
     if (name && !strcmp(name, "_Unwind_Resume"))
         add_exit(body, steps, step, EXIT_RETHROW);
@@ -341,20 +353,71 @@ static void read_body(struct code *code, struct body *body, const step_vec *step
         body->doubt = xstrdup("its stack check is not that of Go 1.17 or later");
 }
 
-const struct body *code_body(struct code *code, uint64_t address)
+static struct body *add_body(struct code *code, uint64_t address)
 {
-    struct body *body = map_get(&code->bodies, address);
-    AUTO_VEC step_vec steps = {0};
+    struct body *body = xcalloc(1, sizeof(*body));
 
-    if (body)
-        return body;
-    body = xcalloc(1, sizeof(*body));
     body->address = address;
     map_put(&code->bodies, address)->pointer = body;
     find_ranges(code->object, body);
+    return body;
+}
+
+/* May run on several threads at once. */
+static void decode_body(struct code *code, struct body *body)
+{
+    AUTO_VEC step_vec steps = {0};
+
     body->doubt = body->ranges.len ? flow_trace(code, body, &steps)
                                    : xstrdup("the file doesn't say where it ends");
     if (!body->doubt)
         read_body(code, body, &steps);
+}
+
+const struct body *code_body(struct code *code, uint64_t address)
+{
+    struct body *body = map_get(&code->bodies, address);
+
+    if (!body) {
+        body = add_body(code, address);
+        decode_body(code, body);
+    }
     return body;
+}
+
+struct batch {
+    struct code *code;
+    VEC(struct body *) bodies;
+    atomic_size_t next;
+};
+
+static void *decode_batch(void *shared)
+{
+    struct batch *batch = shared;
+
+    for (size_t i; (i = batch->next++) < batch->bodies.len;)
+        decode_body(batch->code, batch->bodies.items[i]);
+    return NULL;
+}
+
+void code_prepare(struct code *code, const u64_vec *addresses)
+{
+    struct batch batch = {code};
+    pthread_t helpers[MAX_DECODERS - 1];
+    size_t started = 0;
+
+    vec_each (address, addresses) {
+        if (!map_find(&code->bodies, *address))
+            vec_push(&batch.bodies, add_body(code, *address));
+    }
+
+    size_t decoders = min_u64(min_u64((uint64_t)sysconf(_SC_NPROCESSORS_ONLN), MAX_DECODERS),
+                              batch.bodies.len / BODIES_FOR_A_DECODER);
+
+    while (started + 1 < decoders && thread_start(&helpers[started], decode_batch, &batch))
+        started++;
+    decode_batch(&batch);
+    while (started)
+        pthread_join(helpers[--started], NULL);
+    vec_free(&batch.bodies);
 }

@@ -62,6 +62,8 @@ struct body {
 
 /* The code that runs from `address`, which is a function's entry or the target of a jump. */
 const struct body *code_body(struct code *code, uint64_t address);
+/* Decodes many at once, on several CPUs, so that code_body finds them ready. */
+void code_prepare(struct code *code, const u64_vec *addresses);
 bool body_holds(const struct body *body, uint64_t address);
 
 /* The import behind a PLT stub or GOT slot, the function that begins at `address`, or NULL. */

@@ -1,6 +1,8 @@
 /* What the files behind code.h share. */
 #pragma once
 
+#include <pthread.h>
+
 #include "base/map.h"
 #include "symbols/code.h"
 
@@ -19,6 +21,7 @@ struct code {
     VEC(struct call_candidate) candidates;
     import_vec imports;
     bool indexed, listed;
+    pthread_mutex_t naming; /* the object builds its tables of names on first use */
 };
 
 /* How far RSP and RBP are below the return address. */

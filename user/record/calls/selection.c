@@ -237,14 +237,20 @@ static void add_match(struct selection *selection, const struct survey *survey,
 
 static struct error *add_functions(struct selection *selection, const struct survey *survey)
 {
-    size_t count = selection->plan->traced.len;
+    AUTO_VEC u64_vec needed = {0};
 
-    vec_each (match, &survey->matches)
-        count += is_needed(survey, match->function->address);
+    vec_each (match, &survey->matches) {
+        if (is_needed(survey, match->function->address))
+            vec_push(&needed, match->function->address);
+    }
+
+    size_t count = selection->plan->traced.len + needed.len;
+
     if (count > MAX_TRACED_FUNCTIONS)
         return error_new("this would trace %s functions, and the limit is %s; match fewer with "
                          "--trace, or narrow them with -F and -D",
                          format_count(count).text, format_count(MAX_TRACED_FUNCTIONS).text);
+    code_prepare(survey->file->code, &needed);
     vec_each (match, &survey->matches) {
         if (is_needed(survey, match->function->address))
             add_match(selection, survey, match);

@@ -274,12 +274,16 @@ static void search_file(struct plan *plan, struct probed_file *file, bool system
 {
     vec_each (request, &plan->requests) {
         AUTO_VEC match_vec matches = {0};
+        AUTO_VEC u64_vec addresses = {0};
 
         pattern_find(request->pattern, file->object, &matches);
         if (system && request->matches_own)
             scope_drop_namesakes(request->pattern, file->object, plan->warnings, &matches);
         request->matches_own |= !system && matches.len;
         request->matches += matches.len;
+        vec_each (match, &matches)
+            vec_push(&addresses, match->function->address);
+        code_prepare(file->code, &addresses);
         vec_each (match, &matches)
             add_match(plan, request, file, match);
         mention_inlining(plan, request, file->object, &matches);

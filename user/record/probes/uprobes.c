@@ -4,12 +4,11 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <linux/perf_event.h>
-#include <pthread.h>
-#include <signal.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "base/file.h"
+#include "base/thread.h"
 
 /* The kernel's ABI, where it is newer than the headers that we build with or not in them. */
 enum {
@@ -253,19 +252,13 @@ static void await_closer(struct uprobe_links *links)
 
 void uprobes_drop(struct uprobe_links *links, descriptor_vec taken)
 {
-    sigset_t blocked;
-    sigset_t before;
-
     await_closer(links);
     links->closer = xcalloc(1, sizeof(*links->closer));
     links->closer->fds = taken;
-    sigfillset(&blocked);
-    pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    if (pthread_create(&links->closer->thread, NULL, close_all, &links->closer->fds)) {
+    if (!thread_start(&links->closer->thread, close_all, &links->closer->fds)) {
         close_all(&links->closer->fds);
         forget_closer(links);
     }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 bool uprobes_dropping(struct uprobe_links *links)
