@@ -8,6 +8,10 @@
 #include "symbols/code.h"
 #include "symbols/pattern.h"
 
+enum {
+    MAX_REFUSALS_TOLD = 10
+};
+
 struct probed_function {
     const struct body *body;
     char *name;      /* demangled, but may hold any bytes */
@@ -105,6 +109,10 @@ PRINTF(3, 4) void plan_doubt(struct plan *plan, uint32_t phase, const char *form
 /* The same for a function, if it is traced. */
 void plan_omit(struct plan *plan, const struct probed_function *function, uint64_t time,
                const char *reason);
+
+/* Makes phases of what the request matches in one file. */
+void plan_add_phases(struct plan *plan, struct phase_request *request, struct probed_file *file,
+                     const match_vec *matches);
 
 /* Traces a match under `rule`. Appends what is probed for it: none, one, or an IFUNC's several. */
 void plan_add_traced(struct plan *plan, struct probed_file *file, const struct match *match,
