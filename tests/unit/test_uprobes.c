@@ -8,6 +8,9 @@
 
 #include <cmocka.h>
 
+/* The skeleton needs its types. */
+#include "probes_calls_raw.h"
+
 #include "probes.skel.h"
 #include "record/features.h"
 #include "record/probes/uprobes.h"
