@@ -4,6 +4,7 @@
  */
 #include "shared.bpf.h"
 
+#include "counters.bpf.h"
 #include "cues_raw.h"
 
 #define SYS_WRITE 1
@@ -116,6 +117,7 @@ static __always_inline int scan_write(struct pt_regs *regs, long written, bool v
 
     if (!scan.thread || task->thread_info.status & X86_STATUS_COMPAT)
         return 0;
+    send_counts(scan.thread, scan.thread);
 
     struct output_state *state =
         bpf_task_storage_get(&outputs, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);

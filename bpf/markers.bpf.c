@@ -1,6 +1,7 @@
 /* The uprobes on phasescope.h's probe and on the points of --span. They keep no state. */
 #include "shared.bpf.h"
 
+#include "counters.bpf.h"
 #include "markers_raw.h"
 
 /* phasescope:marker(kind, text, size, value) */
@@ -11,6 +12,7 @@ int at_marker(struct pt_regs *regs)
 
     if (!thread)
         return 0;
+    send_counts(thread, thread);
 
     struct raw_marker record = {.kind = regs->di, .value = regs->cx};
     __u8 flags = bpf_get_attach_cookie(regs);
@@ -35,6 +37,7 @@ int at_span_point(struct pt_regs *regs)
 
     if (!thread)
         return 0;
+    send_counts(thread, thread);
 
     __u64 cookie = bpf_get_attach_cookie(regs);
     struct raw_span_point record = {

@@ -4,6 +4,7 @@
  */
 #include "shared.bpf.h"
 
+#include "counters.bpf.h"
 #include "probes_calls.bpf.h"
 
 struct task_struct___signals {
@@ -72,6 +73,7 @@ int at_site(struct pt_regs *regs)
 
     if (!thread)
         return 0;
+    send_counts(thread, thread);
 
     union site_cookie cookie = {.bits = bpf_get_attach_cookie(regs)};
     bool jumps = cookie.base != COOKIE_NO_REGISTER || cookie.index != COOKIE_NO_REGISTER;
@@ -107,6 +109,7 @@ int at_return(struct pt_regs *regs)
 
     if (!thread)
         return 0;
+    send_counts(thread, thread);
 
     union site_cookie cookie = {.bits = bpf_get_attach_cookie(regs)};
     struct raw_site record = {

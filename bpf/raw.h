@@ -19,6 +19,7 @@ enum raw_type_range {
     RAW_LAST_PROBE = 63,
     RAW_FIRST_STACK = 64,
     RAW_LAST_STACK = 71,
+    RAW_FIRST_COUNTS = 72,
 };
 
 struct raw_header {

@@ -1,4 +1,5 @@
 /* What the scheduler does with the target's threads. */
+#include "counters.bpf.h"
 #include "foreign.bpf.h"
 #include "membership.bpf.h"
 #include "stacks.bpf.h"
@@ -66,6 +67,12 @@ int on_hrtimer_expire_exit(void *arguments)
         send_unseen_arrival(current, cpu);
     if (cpu->queued > 0 && current->pid)
         note_contention(current);
+    /* Another thread can change this one's phase; a reading at each tick keeps the blur short. */
+    if (counter_count) {
+        __u32 thread = target_id(current);
+
+        send_counts(thread, thread);
+    }
 
     struct thread_state *state = follows_code ? state_of(current) : NULL;
 
@@ -125,6 +132,8 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
     struct thread_state *out = member(prev, RAW_THREAD_ON_CPU);
     struct thread_state *in = member(next, 0);
 
+    if (counter_count)
+        send_counts(out ? out->id : 0, in ? in->id : 0);
     if (out && !preempt)
         take_wait_stack(ctx, prev, out);
 
@@ -307,6 +316,7 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_tid, struct linux_binprm
         struct raw_header now = header_now(RAW_USAGE, state->id);
 
         send_usage(task, &now);
+        send_counts(0, state->id);
     }
     state = member(task, RAW_THREAD_ON_CPU);
     if (!state)

@@ -40,6 +40,7 @@ struct kernel {
     struct rings *copies; /* of stacks */
     struct error *stacks_refused;
 
+    uint32_t counters; /* perf events on each CPU */
     uint32_t cpu_count;
     struct cpu_state *cpus;
     uint64_t lost_probes_seen;
@@ -99,6 +100,14 @@ static bool proc_is_an_outer_namespaces(void)
     return ids[strcspn(ids, "\t\n")] == '\t';
 }
 
+static void set_counter_count(const struct kernel *kernel, struct bpf_object *object)
+{
+    struct bpf_map *setting = bpf_object__find_map_by_name(object, ".rodata.counts");
+
+    if (setting)
+        bpf_map__set_initial_value(setting, &kernel->counters, sizeof(kernel->counters));
+}
+
 static struct error *configure(struct kernel *kernel, const struct target *target)
 {
     static const enum raw_selection selections[] = {
@@ -132,6 +141,8 @@ static struct error *configure(struct kernel *kernel, const struct target *targe
     bpf_map__set_max_entries(skeleton->maps.cpus, kernel->cpu_count);
     bpf_map__set_max_entries(skeleton->maps.rings, kernel->cpu_rings + 1);
     bpf_map__set_max_entries(skeleton->maps.listed_pids, (uint32_t)target->pids.len + 1);
+    bpf_map__set_max_entries(skeleton->maps.counters, kernel->cpu_count * kernel->counters + 1);
+    set_counter_count(kernel, skeleton->obj);
     /* Older kernels want each ring to be as large as the prototype. */
     bpf_map__set_inner_map_fd(skeleton->maps.rings, rings_fd(kernel->rings, 0));
     return NULL;
@@ -203,10 +214,12 @@ static struct error *load_with_stacks(struct kernel *kernel, const struct target
 }
 
 struct error *kernel_open(const struct target *target, uint64_t ring_bytes,
-                          const struct stack_options *stacks, struct kernel **out)
+                          const struct stack_options *stacks, uint32_t counters,
+                          struct kernel **out)
 {
     AUTO(kernel) kernel = xcalloc(1, sizeof(*kernel));
 
+    kernel->counters = counters;
     kernel->clock_offset = clock_offset();
     TRY(size_rings(kernel, ring_bytes));
     TRY(rings_create(kernel->cpu_rings + 1, kernel->ring_bytes, &kernel->rings));
@@ -283,6 +296,12 @@ struct error *kernel_share_maps(struct kernel *kernel, struct bpf_object *object
         if (!theirs || bpf_map__reuse_fd(theirs, bpf_map__fd(shared[i])) < 0)
             return features_explain_failure(errno, "sharing the scheduler's maps");
     }
+
+    struct bpf_map *counters = bpf_object__find_map_by_name(object, "counters");
+
+    if (counters && bpf_map__reuse_fd(counters, kernel_counter_map(kernel)) < 0)
+        return features_explain_failure(errno, "sharing the scheduler's maps");
+    set_counter_count(kernel, object);
     return NULL;
 }
 
@@ -310,6 +329,11 @@ struct error *kernel_stacks(struct kernel *kernel, struct sched_bpf **skeleton,
     *skeleton = kernel->skeleton;
     *copies = kernel->copies;
     return TAKE(kernel->stacks_refused);
+}
+
+int kernel_counter_map(const struct kernel *kernel)
+{
+    return bpf_map__fd(kernel->skeleton->maps.counters);
 }
 
 struct rings *kernel_rings(const struct kernel *kernel)

@@ -13,7 +13,8 @@ struct stack_options;
 
 /* Loads the programs and creates the rings. `ring_bytes` 0 chooses a size. */
 struct error *kernel_open(const struct target *target, uint64_t ring_bytes,
-                          const struct stack_options *stacks, struct kernel **out);
+                          const struct stack_options *stacks, uint32_t counters,
+                          struct kernel **out);
 void kernel_free(struct kernel *kernel);
 DEFINE_AUTO(kernel)
 
@@ -45,6 +46,9 @@ void kernel_hurry_processes(struct kernel *kernel);
  */
 struct error *kernel_stacks(struct kernel *kernel, struct sched_bpf **skeleton,
                             struct rings **copies);
+
+/* The map of bpf/counters.bpf.h, with room for as many `counters` as kernel_open was given. */
+int kernel_counter_map(const struct kernel *kernel);
 
 struct rings *kernel_rings(const struct kernel *kernel);
 

@@ -49,7 +49,8 @@ struct error *recorder_open(const struct recorder_options *options, struct recor
     recorder->options = *options;
     features_quiet_libbpf();
     TRY(features_require_basics());
-    TRY(kernel_open(options->target, options->ring_bytes, &options->stacks, &recorder->kernel));
+    TRY(kernel_open(options->target, options->ring_bytes, &options->stacks, options->counters.len,
+                    &recorder->kernel));
     TRY(sources_open(&(struct source_setup){&recorder->options, recorder->kernel},
                      &recorder->sources));
     if (has_pids(recorder) && sources_want_files(recorder->sources))

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "record/counters/events.h"
 #include "record/probes/options.h"
 #include "record/target.h"
 #include "trace/event.h"
@@ -36,6 +37,7 @@ struct recorder_options {
     uint64_t ring_bytes;  /* the size of each ring buffer; 0 to choose by the number of CPUs */
     struct stack_options stacks;
     struct stack_renewal renewal;
+    struct counter_set counters; /* perf events, for EVENT_COUNTS */
     struct event_sink sink;
     const struct warnings *warnings;
 };

@@ -4,10 +4,7 @@
 #include "symbols/mappings.h"
 
 static const struct source_type *const types[] = {
-    &probe_source,
-    &stack_source,
-    &marker_source,
-    &cue_source,
+    &probe_source, &stack_source, &marker_source, &cue_source, &counter_source,
 };
 
 struct source {

@@ -30,3 +30,4 @@ extern const struct source_type probe_source;
 extern const struct source_type stack_source;
 extern const struct source_type marker_source;
 extern const struct source_type cue_source;
+extern const struct source_type counter_source;

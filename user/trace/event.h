@@ -12,6 +12,7 @@
 
 enum {
     EVENT_MAX_FIELDS = 12,
+    EVENT_MAX_COUNTS = 8,
     EVENT_MAX_TEXT = 1 << 16,
     TRACE_MAX_CPUS = 4096,
 };
@@ -58,16 +59,18 @@ enum event_type {
     EVENT_CALL = 120,
     EVENT_RETURN = 121,
     EVENT_VALUE = 122, /* text: the bytes of a VALUE_STRING */
+    EVENT_COUNTS = 130,
 };
 
 enum name_kind {
-    NAME_PHASE,    /* numbered from 1 */
-    NAME_SYSCALL,  /* by wait.syscall */
-    NAME_IRQ,      /* by the waker of a WAKER_DEVICE */
-    NAME_FUNCTION, /* numbered from 1, each name once */
-    NAME_FILE,     /* a source file or a binary, likewise */
-    NAME_TRACED,   /* a traced function, numbered from 1; readers merge equal names */
-    NAME_SYMBOL,   /* its raw symbol, by the same number, where that is not its name */
+    NAME_PHASE,      /* numbered from 1 */
+    NAME_SYSCALL,    /* by wait.syscall */
+    NAME_IRQ,        /* by the waker of a WAKER_DEVICE */
+    NAME_FUNCTION,   /* numbered from 1, each name once */
+    NAME_FILE,       /* a source file or a binary, likewise */
+    NAME_TRACED,     /* a traced function, numbered from 1; readers merge equal names */
+    NAME_SYMBOL,     /* its raw symbol, by the same number, where that is not its name */
+    NAME_PERF_EVENT, /* by its place in EVENT_COUNTS, from 1 */
     NAME_KINDS,
 };
 
@@ -316,6 +319,14 @@ struct event {
         struct {
             uint64_t thread, position, format, number, flags;
         } value;
+        /*
+         * What each perf event gained while the thread ran, since its last COUNTS. `partial` has a
+         * bit for each that was not counting all that time. If the thread came to its CPU
+         * `unseen`, nothing is known.
+         */
+        struct {
+            uint64_t thread, unseen, partial, gained[EVENT_MAX_COUNTS];
+        } counts;
     };
 };
 

@@ -1,0 +1,141 @@
+/* Perf events, as a source: turns readings of each CPU's counters into what each thread gained. */
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+
+#include "counters_raw.h"
+#include "record/counters/events.h"
+#include "record/features.h"
+#include "record/kernel.h"
+#include "record/sources.h"
+
+_Static_assert((int)RAW_MAX_COUNTERS == (int)EVENT_MAX_COUNTS, "a reading fits in an event");
+
+struct counts {
+    const struct counter_set *set;
+    struct event_sink sink;
+    VEC(int) fds;
+    VEC(struct raw_counts) last; /* each CPU's latest reading */
+};
+
+static void counts_free(struct counts *counts)
+{
+    if (!counts)
+        return;
+    vec_each (fd, &counts->fds)
+        close(*fd);
+    vec_free(&counts->fds);
+    vec_free(&counts->last);
+    free(counts);
+}
+DEFINE_AUTO(counts)
+
+static struct error *open_on_cpu(struct counts *counts, int map, uint32_t index, int cpu)
+{
+    const struct counter *counter = &counts->set->items[index];
+    uint32_t key = (uint32_t)cpu * counts->set->len + index;
+    int fd = counter_open(counter, (struct perf_event_attr){0}, -1, cpu);
+
+    /* The CPU is offline, or is a kind of core that lacks the event. Readings there will say so. */
+    if (fd < 0 && (errno == ENODEV || errno == ENOENT))
+        return NULL;
+    if (fd < 0)
+        return error_new("cannot count %s: %s", counter->name, counter_refusal(counter, errno));
+    vec_push(&counts->fds, fd);
+    if (bpf_map_update_elem(map, &key, &fd, BPF_ANY) < 0)
+        return features_explain_failure(errno, "handing a perf event to BPF");
+    return NULL;
+}
+
+static struct error *open_counts(const struct source_setup *setup, void **self)
+{
+    const struct counter_set *set = &setup->options->counters;
+
+    if (!set->len)
+        return NULL;
+
+    AUTO(counts) counts = xcalloc(1, sizeof(*counts));
+
+    counts->set = set;
+    for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++)
+        for (uint32_t i = 0; i < set->len; i++)
+            TRY(open_on_cpu(counts, kernel_counter_map(setup->kernel), i, cpu));
+    *self = TAKE(counts);
+    return NULL;
+}
+
+static void free_counts(void *self)
+{
+    counts_free(self);
+}
+
+static void start(void *self, const struct event_sink *sink)
+{
+    struct counts *counts = self;
+
+    counts->sink = *sink;
+    counts->last.len = 0;
+    for (uint32_t i = 0; i < counts->set->len; i++)
+        emit_name(sink, NAME_PERF_EVENT, i + 1, counts->set->items[i].name);
+}
+
+/* A switch or a timer can interrupt a probe's reading, and send a later one first. */
+static bool is_stale(const struct raw_counts *reading, const struct raw_counts *last, uint32_t len)
+{
+    for (uint32_t i = 0; i < len; i++)
+        if (reading->counts[i].enabled_ns &&
+            (reading->counts[i].enabled_ns < last->counts[i].enabled_ns ||
+             reading->counts[i].value < last->counts[i].value))
+            return true;
+    return false;
+}
+
+static void subtract(const struct raw_counts *reading, const struct raw_counts *last, uint32_t len,
+                     struct event *event)
+{
+    for (uint32_t i = 0; i < len; i++) {
+        const struct raw_count *now = &reading->counts[i], *then = &last->counts[i];
+        bool read = now->enabled_ns && then->enabled_ns;
+
+        if (read)
+            event->counts.gained[i] = now->value - then->value;
+        if (!read || now->running_ns - then->running_ns < now->enabled_ns - then->enabled_ns)
+            event->counts.partial |= 1U << i;
+    }
+}
+
+static void record(void *self, const struct raw_header *header, size_t size, uint64_t time)
+{
+    struct counts *counts = self;
+    const struct raw_counts *reading = (const void *)header;
+    struct raw_counts *last = vec_at(&counts->last, header->cpu);
+    struct event event = {time, EVENT_COUNTS, .counts.thread = header->thread};
+
+    if (size < sizeof(*reading) || is_stale(reading, last, counts->set->len))
+        return;
+    if (last->next == header->thread)
+        subtract(reading, last, counts->set->len, &event);
+    else
+        event.counts.unseen = true;
+    if (header->thread)
+        emit_event(&counts->sink, &event);
+    *last = *reading;
+}
+
+static void notice(void *self, const struct event *event)
+{
+    struct counts *counts = self;
+
+    if (event->type == EVENT_GAP_BEGIN)
+        counts->last.len = 0;
+}
+
+const struct source_type counter_source = {
+    .first_record = RAW_COUNTS,
+    .last_record = RAW_COUNTS,
+    .open = open_counts,
+    .free = free_counts,
+    .start = start,
+    .record = record,
+    .notice = notice,
+};
