@@ -186,16 +186,24 @@ static void read_jump(struct code *code, struct body *body, const step_vec *step
     }
 }
 
-/* Unoptimised Rust calls most functions by loading RAX from the GOT. Returns that slot, or 0. */
-static uint64_t slot_loaded_for(const step_vec *steps, const struct step *call)
+/*
+ * Unoptimised Rust calls most functions by loading RAX from the GOT, or, once the linker has
+ * simplified that, with their address. Returns the slot or the function, or 0.
+ */
+static uint64_t loaded_callee(struct object *object, const step_vec *steps, const struct step *call)
 {
     if (call->is.traits & X86_MEMORY || call->is.operand.base != X86_RAX)
         return 0;
     for (const struct step *step = call; step > steps->items && !step->jumped_to; step--) {
-        if (x86_next(&step[-1].is) != step->is.address)
+        const struct x86_instruction *before = &step[-1].is;
+
+        if (x86_next(before) != step->is.address)
             break;
-        if (!(step[-1].is.traits & X86_SPARES_RAX))
-            return step[-1].is.traits & X86_LOADS_RAX ? step[-1].is.target : 0;
+        if (before->traits & X86_LOADS_RAX &&
+            object_is_code(object, before->target) == !(before->traits & X86_MEMORY))
+            return before->target;
+        if (!(before->traits & X86_SPARES_RAX))
+            break;
     }
     return 0;
 }
@@ -204,11 +212,11 @@ static void read_call(struct code *code, struct body *body, const step_vec *step
                       const struct step *step)
 {
     if (!step->is.target) {
-        uint64_t slot = slot_loaded_for(steps, step);
+        uint64_t callee = loaded_callee(code->object, steps, step);
 
         body->traits |= BODY_CALLS_UNKNOWN;
-        if (slot && !object_is_code(code->object, slot))
-            vec_push(&body->loaded_callees, slot);
+        if (callee)
+            vec_push(&body->loaded_callees, callee);
         else
             body->traits |= BODY_CALLS_POINTER;
         return;

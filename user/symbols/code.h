@@ -56,7 +56,7 @@ struct body {
     VEC(struct address_range) ranges;
     VEC(struct code_exit) exits;
     u64_vec callees; /* the addresses that it calls, and the GOT slots that it calls through */
-    u64_vec loaded_callees; /* slots that it loads, then calls: likely, but no proof of safety */
+    u64_vec loaded_callees; /* those that it puts in RAX first: likely, but no proof of safety */
     unsigned traits;        /* enum body_traits */
 };
 

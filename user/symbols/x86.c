@@ -238,7 +238,8 @@ static void read_effect_on_rax(const struct decoded *d, struct x86_instruction *
         ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, d->operands[0].reg.value) !=
             ZYDIS_REGISTER_RAX)
         out->traits |= X86_SPARES_RAX;
-    else if (mnemonic == ZYDIS_MNEMONIC_MOV && out->destination == X86_RAX && out->target)
+    else if ((mnemonic == ZYDIS_MNEMONIC_MOV || mnemonic == ZYDIS_MNEMONIC_LEA) &&
+             out->destination == X86_RAX && out->target)
         out->traits |= X86_LOADS_RAX;
 }
 

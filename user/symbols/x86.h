@@ -42,7 +42,7 @@ enum x86_traits {
     X86_PRIVILEGED = 1 << 11,   /* no program has this: it is data */
     X86_SAVES_STACK = 1 << 12,  /* it copies RSP to somewhere other than RBP */
     X86_BRANCH_MARK = 1 << 13,  /* endbr64 */
-    X86_LOADS_RAX = 1 << 14,    /* from the RIP-relative `target` */
+    X86_LOADS_RAX = 1 << 14,    /* with the RIP-relative `target`, or if X86_MEMORY from it */
     X86_SPARES_RAX = 1 << 15,   /* it is of the few kinds that set up arguments, and RAX stays */
 };
 

@@ -75,8 +75,8 @@ static void expand(struct walk *walk, uint64_t address)
         visit_pointers(walk, inside);
     vec_each (callee, &body->callees)
         visit_callee(walk, *callee, inside);
-    vec_each (slot, &body->loaded_callees)
-        visit_callee(walk, *slot, inside);
+    vec_each (callee, &body->loaded_callees)
+        visit_callee(walk, *callee, inside);
     vec_each (exit, &body->exits) {
         if (exit->kind == EXIT_JUMP || exit->kind == EXIT_FALL)
             visit_callee(walk, exit->target, inside);
