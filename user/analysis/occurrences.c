@@ -2,13 +2,14 @@
 
 #include <math.h>
 
-/* A running span, or a report, which takes no time. */
+/* A running span, or a report or counts, which take no time. */
 struct deed {
     uint64_t start;
     uint64_t end;
     uint32_t opener;
     uint32_t context;
     uint32_t serial; /* keeps the order of deeds at one instant */
+    uint32_t counts; /* an index in the walk's, plus 1; or 0 */
     bool switched;
     struct reported report;
 };
@@ -24,6 +25,9 @@ struct walk {
     struct occurrences *found;
     VEC(struct deed) deeds;
     VEC(struct part) parts;
+    VEC(struct counts) counts;
+    struct count_sharer sharer;
+    bool has_counts;
     struct map outermost; /* by thread and phase: how many are open, and so whether one repeats */
     struct map since;     /* by the same key: the first of those, as an index in `parts` */
     struct map suspended; /* by process, phase and ID: a u32_vec of occurrences */
@@ -42,6 +46,8 @@ static void on_span(void *context, struct thread *thread, const struct span *spa
     struct walk *walk = context;
     uint64_t limit = walk->reading->scope.to;
 
+    if (walk->has_counts)
+        count_sharer_span(&walk->sharer, thread, span);
     if (!thread->foreign && span->state == STATE_RUNNING && span->start < limit)
         add_deed(walk,
                  (struct deed){span->start, min_u64(span->end, limit),
@@ -50,10 +56,22 @@ static void on_span(void *context, struct thread *thread, const struct span *spa
                  span);
 }
 
+static void on_counts(void *context, const struct span *span, const struct counts *counts)
+{
+    struct walk *walk = context;
+
+    if (span->end > walk->reading->scope.to)
+        return;
+    vec_push(&walk->counts, *counts);
+    add_deed(walk, (struct deed){span->end, span->end, .counts = (uint32_t)walk->counts.len}, span);
+}
+
 static void on_event(void *context, const struct event *event)
 {
     struct walk *walk = context;
 
+    if (event->type == EVENT_COUNTS)
+        count_sharer_event(&walk->sharer, walk->reading->model, event);
     if (event->type != EVENT_COUNTER && event->type != EVENT_METRIC)
         return;
 
@@ -78,6 +96,7 @@ static void on_opened(void *context, struct thread *thread, const struct phase_i
     struct walk *walk = context;
     uint64_t key = map_pair(thread->id, phase->phase);
 
+    count_sharer_phase(&walk->sharer, thread);
     if (map_put(&walk->outermost, key)->number++)
         return;
     map_put(&walk->since, key)->number = walk->parts.len;
@@ -89,6 +108,7 @@ static void on_closed(void *context, struct thread *thread, const struct phase_i
     struct walk *walk = context;
     uint64_t key = map_pair(thread->id, phase->phase);
 
+    count_sharer_phase(&walk->sharer, thread);
     if (--map_put(&walk->outermost, key)->number)
         return;
 
@@ -127,8 +147,13 @@ static void report(struct occurrence *occurrence, struct reported news)
 }
 
 /* Deeds come in order of start. `busy_until` is the latest end so far. */
-static void credit(struct occurrence *occurrence, const struct deed *deed, uint64_t *busy_until)
+static void credit(const struct walk *walk, struct occurrence *occurrence, const struct deed *deed,
+                   uint64_t *busy_until)
 {
+    if (deed->counts) {
+        counts_add(&occurrence->counts, &walk->counts.items[deed->counts - 1]);
+        return;
+    }
     if (deed->report.name) {
         report(occurrence, deed->report);
         return;
@@ -179,7 +204,7 @@ static void add_part(const struct walk *walk, const struct part *part,
         if (deed->opener != part->opener || deed->start > instance->end)
             break;
         if (deed->end <= instance->end && context_has(contexts, deed->context, instance->phase))
-            credit(occurrence, deed, &busy_until);
+            credit(walk, occurrence, deed, &busy_until);
     }
     end_stretch(occurrence, instance->start, instance->end, busy_until);
 }
@@ -219,7 +244,7 @@ static void gather(struct walk *walk)
 
     vec_sort(&walk->deeds, by_start);
     vec_each (deed, &walk->deeds)
-        credit(whole, deed, &busy_until);
+        credit(walk, whole, deed, &busy_until);
     end_stretch(whole, 0, walk->reading->scope.to, busy_until);
     vec_sort(&walk->deeds, by_opener);
     vec_each (part, &walk->parts) {
@@ -250,6 +275,8 @@ static void walk_free(struct walk *walk)
     map_free(&walk->since);
     vec_free(&walk->deeds);
     vec_free(&walk->parts);
+    vec_free(&walk->counts);
+    count_sharer_free(&walk->sharer);
 }
 
 struct error *occurrences_read(struct reading *reading, struct occurrences **out)
@@ -257,6 +284,8 @@ struct error *occurrences_read(struct reading *reading, struct occurrences **out
     AUTO(occurrences) found = xcalloc(1, sizeof(*found));
     __attribute__((cleanup(walk_free))) struct walk walk = {reading, found};
 
+    walk.sharer = (struct count_sharer){on_counts, &walk};
+    walk.has_counts = catalogue_name(&reading->catalogue, NAME_PERF_EVENT, 1);
     TRY(reading_walk_whole(
         reading, &(struct model_observer){&walk, .span = on_span, .phase_opened = on_opened,
                                           .phase_closed = on_closed, .event = on_event}));

@@ -1,6 +1,7 @@
 /* Each occurrence of each phase, with what its opener and its helpers did during it. */
 #pragma once
 
+#include "analysis/counts.h"
 #include "analysis/reading.h"
 #include "base/intern.h"
 
@@ -21,6 +22,7 @@ struct occurrence {
     uint64_t cpu_ns;
     uint64_t waiting_ns; /* the part of `wall_ns` in which none of its threads ran */
     uint64_t switches;
+    struct counts counts;         /* of perf events */
     VEC(struct reported) reports; /* the last value of each counter and metric */
     bool cut;                     /* its beginning or its end was not seen */
     bool mingled; /* it may have got a stretch of another occurrence; their sum is right */

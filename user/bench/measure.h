@@ -1,13 +1,14 @@
 /*
  * A measure: one way to take samples from the processes of a bench. The runner calls, in order,
  *
- *     open, { wrap, hold, poll..., collect or discard }..., close
+ *     choose, open, { wrap, hold, poll..., collect or discard }..., close
  *
  * and runs one process at a time. Any function may be NULL.
  */
 #pragma once
 
 #include "base/caller.h"
+#include "record/counters/events.h"
 #include "record/probes/options.h"
 
 /* A program that will be run. Runs of it differ only in their arguments. */
@@ -22,6 +23,7 @@ struct measure_setup {
     size_t command_count;
     char **environment; /* what they run with; ends with NULL */
     const struct probe_options *probes;
+    struct counter_set counters; /* --event; after `choose`, those that will be counted */
     const struct caller *caller; /* runs the commands, and owns every file that is kept */
     bool privileged;             /* BPF can be used */
     size_t run_count;            /* processes that this measure will see, warm-ups included */
@@ -46,6 +48,7 @@ struct measure_run {
     char *executable;
     string_vec argv;
     string_vec environment;
+    bool fixed_addresses; /* no address space randomisation */
 
     pid_t pid;         /* from `hold` on; it leads a process group of its own */
     uint64_t start_ns; /* by monotonic_ns, when it was let go; from `poll` on */
@@ -73,6 +76,9 @@ struct measure {
      * instead, and says what is left out.
      */
     bool needs_bpf;
+
+    /* Before any measure's `open`: settles what the shared recorder must do for this one. */
+    struct error *(*choose)(struct measure_setup *setup);
 
     /* Before any run. An error ends the bench: report what can be done without to `left_out`. */
     struct error *(*open)(const struct measure_setup *setup, void **state);

@@ -15,6 +15,12 @@
 /* The whole process, as a phase. */
 #define PHASE_TOTAL "total"
 
+/* The name under which a program's own phase is stored. */
+static inline const char *results_phase_name(const char *name)
+{
+    return strcmp(name, PHASE_TOTAL) ? name : PHASE_TOTAL " (phase)";
+}
+
 /*
  * Events that the comparison knows. Any other name will do too. One that ends in "nanoseconds" is
  * shown as a time, and one that ends in "bytes" as a size.

@@ -127,6 +127,7 @@ static struct error *session_open(const struct measure_setup *setup, struct sess
         .probes = &session->probes,
         .interval_ns = FRAME_NS,
         .stacks.off = !setup->trace_folder && !setup->flame_folder,
+        .counters = setup->counters,
         .sink = {take_event, &session->trace},
         .warnings = &session->warnings,
     };

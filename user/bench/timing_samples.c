@@ -7,11 +7,6 @@
 #include "base/text.h"
 #include "bench/results.h"
 
-/* Past this many in one process, a phase's iterations are stored as their mean. */
-enum {
-    MAX_ITERATIONS = 10000
-};
-
 struct phase_sum {
     struct occurrence sum;
     uint32_t count; /* of those that were seen whole */
@@ -30,9 +25,8 @@ struct sampler {
 
 static const char *phase_name(const struct sampler *sampler, uint32_t phase)
 {
-    const char *name = phase ? catalogue_phase(&sampler->reading->catalogue, phase) : PHASE_TOTAL;
-
-    return phase && !strcmp(name, PHASE_TOTAL) ? PHASE_TOTAL " (phase)" : name;
+    return phase ? results_phase_name(catalogue_phase(&sampler->reading->catalogue, phase))
+                 : PHASE_TOTAL;
 }
 
 static void add(const struct sampler *sampler, uint32_t phase, uint32_t iteration,

@@ -4,6 +4,11 @@
 #include "analysis/reading.h"
 #include "bench/measure.h"
 
+/* Past this many in one process, a phase's iterations are stored as their mean. */
+enum {
+    MAX_ITERATIONS = 10000
+};
+
 /* The trace must have lost no event. */
 struct error *timing_samples(struct reading *reading, const struct measure_setup *setup,
                              struct results *results, struct result_process *process);

@@ -1,0 +1,146 @@
+#include "bench/callgrind/folder.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+
+static struct error *create(void *context)
+{
+    const char *parent = getenv("TMPDIR");
+
+    /* The command may change its directory, and Valgrind expands a %. */
+    if (!parent || parent[0] != '/' || strchr(parent, '%'))
+        parent = "/tmp";
+
+    AUTO_FREE char *path = xasprintf("%s/phasescope-XXXXXX", parent);
+
+    if (!mkdtemp(path))
+        return error_fix(error_errno(errno, "cannot make a folder for Callgrind in %s", parent),
+                         "set TMPDIR to one that you can write");
+    *(char **)context = TAKE(path);
+    return NULL;
+}
+
+struct error *folder_create(const struct caller *caller, char **path)
+{
+    return caller_act(caller, create, path);
+}
+
+struct mapped {
+    char *bytes;
+    size_t size;
+};
+
+static void unmap(const struct mapped *file)
+{
+    if (file->size)
+        munmap(file->bytes, file->size);
+}
+
+static struct error *map_file(const char *folder, const char *prefix, int pid, struct mapped *file)
+{
+    AUTO_FREE char *path = xasprintf("%s/%s%d", folder, prefix, pid);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    struct stat status;
+
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return error_errno(errno, "%s", path);
+
+    size_t size = (size_t)status.st_size;
+    char *bytes = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : NULL;
+
+    if (bytes == MAP_FAILED)
+        return error_errno(errno, "%s", path);
+    *file = (struct mapped){bytes, size};
+    return NULL;
+}
+
+static struct error *add_process(const char *folder, int pid, struct tally *tally, bool *exited)
+{
+    __attribute__((cleanup(unmap))) struct mapped dumps = {0}, log = {0};
+
+    TRY(map_file(folder, FOLDER_LOG, pid, &log));
+    TRY(map_file(folder, FOLDER_DUMPS, pid, &dumps));
+    return tally_process(tally, dumps.bytes, dumps.size, log.bytes, log.size, exited);
+}
+
+static int compare_pids(const void *a, const void *b)
+{
+    return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+struct reading {
+    const char *path;
+    pid_t pid;
+    struct tally *tally;
+    size_t unfinished;
+};
+
+static struct error *read_folder(void *context)
+{
+    struct reading *reading = context;
+    AUTO_VEC u32_vec children = {0};
+    bool exited = false;
+
+    TRY(add_process(reading->path, reading->pid, reading->tally, &exited));
+    if (!exited)
+        return error_new("it stops before the program's end");
+
+    DIR *folder = opendir(reading->path);
+
+    if (!folder)
+        return error_errno(errno, "%s", reading->path);
+    for (struct dirent *entry; (entry = readdir(folder));) {
+        if (strncmp(entry->d_name, FOLDER_LOG, strlen(FOLDER_LOG)) != 0)
+            continue;
+
+        uint32_t pid = (uint32_t)strtoul(entry->d_name + strlen(FOLDER_LOG), NULL, 10);
+
+        if (pid != (uint32_t)reading->pid)
+            vec_push(&children, pid);
+    }
+    closedir(folder);
+    vec_sort(&children, compare_pids);
+    vec_each (pid, &children) {
+        AUTO(error) error = add_process(reading->path, (int)*pid, reading->tally, &exited);
+
+        reading->unfinished += error || !exited;
+    }
+    return NULL;
+}
+
+struct error *folder_tally(const struct caller *caller, const char *path, pid_t pid,
+                           struct tally *tally, size_t *unfinished)
+{
+    struct reading reading = {path, pid, tally};
+
+    survive_truncated_files();
+    TRY(error_fix(
+        error_context(caller_act(caller, read_folder, &reading), "cannot use Callgrind's output"),
+        "check that TMPDIR has room, and that 'valgrind --tool=callgrind' runs the command"));
+    *unfinished = reading.unfinished;
+    return NULL;
+}
+
+static struct error *remove_all(void *path)
+{
+    DIR *folder = opendir(path);
+
+    for (struct dirent *entry; folder && (entry = readdir(folder));)
+        unlinkat(dirfd(folder), entry->d_name, 0);
+    if (folder)
+        closedir(folder);
+    rmdir(path);
+    return NULL;
+}
+
+void folder_remove(const struct caller *caller, char *path)
+{
+    if (path)
+        error_free(caller_act(caller, remove_all, path));
+    free(path);
+}

@@ -1,0 +1,19 @@
+/* The temporary folder in which one run's processes leave their dumps and logs. */
+#pragma once
+
+#include "base/caller.h"
+#include "bench/callgrind/tally.h"
+
+/* A PID follows each. */
+#define FOLDER_DUMPS "dumps."
+#define FOLDER_LOG "log."
+
+/* The caller owns the folder, and we touch it only with the caller's permissions. */
+struct error *folder_create(const struct caller *caller, char **path);
+
+/* Adds every process's files. `unfinished` gets how many others than `pid` had not exited. */
+struct error *folder_tally(const struct caller *caller, const char *path, pid_t pid,
+                           struct tally *tally, size_t *unfinished);
+
+/* Takes over `path`, which may be NULL. */
+void folder_remove(const struct caller *caller, char *path);
