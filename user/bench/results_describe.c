@@ -11,7 +11,9 @@
 #include "bench/results.h"
 #include "record/machine.h"
 
-enum { GIT_OUTPUT_LIMIT = 1 << 20 };
+enum {
+    GIT_OUTPUT_LIMIT = 1 << 20
+};
 
 static char *new_id(void)
 {

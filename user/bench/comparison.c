@@ -1,0 +1,193 @@
+/* Chooses which commands to compare, and says what makes a comparison doubtful. */
+#include <math.h>
+
+#include "base/units.h"
+#include "bench/comparison_private.h"
+
+enum {
+    MOST_WARNINGS = 100
+};
+
+void add_once(string_vec *list, char *text)
+{
+    vec_each (item, list) {
+        if (strcmp(*item, text) == 0) {
+            free(text);
+            return;
+        }
+    }
+    vec_push(list, text);
+}
+
+void comparison_warn(struct bench_comparison *comparison, const char *format, ...)
+{
+    va_list args;
+
+    if (comparison->warnings.len >= MOST_WARNINGS) {
+        add_once(&comparison->warnings, xstrdup("further warnings are left out"));
+        return;
+    }
+    va_start(args, format);
+    add_once(&comparison->warnings, xvasprintf(format, args));
+    va_end(args);
+}
+
+static void pair(struct bench_comparison *comparison, const struct results *a, size_t a_command,
+                 const struct results *b, size_t b_command)
+{
+    vec_push(&comparison->pairings, {{a, (uint32_t)a_command}, {b, (uint32_t)b_command}});
+}
+
+static void pair_by_name(struct bench_comparison *comparison, const struct results *a,
+                         const struct results *b)
+{
+    AUTO_FREE bool *taken = xcalloc(b->commands.len, sizeof(*taken));
+
+    for (size_t i = 0; i < a->commands.len; i++) {
+        for (size_t j = 0; j < b->commands.len; j++) {
+            if (!taken[j] && strcmp(a->commands.items[i].name, b->commands.items[j].name) == 0) {
+                pair(comparison, a, i, b, j);
+                taken[j] = true;
+                break;
+            }
+        }
+    }
+}
+
+static void warn_of_unpaired(struct bench_comparison *comparison, const struct results *results,
+                             bool is_b)
+{
+    AUTO_FREE bool *paired = xcalloc(results->commands.len, sizeof(*paired));
+
+    vec_each (pairing, &comparison->pairings)
+        paired[is_b ? pairing->b.command : pairing->a.command] = true;
+    for (size_t i = 0; i < results->commands.len; i++)
+        if (!paired[i])
+            comparison_warn(comparison, "only %s has the command '%s'", is_b ? "B" : "A",
+                            results->commands.items[i].name);
+}
+
+static struct error *pair_files(struct bench_comparison *comparison, const struct results *a,
+                                const struct results *b)
+{
+    size_t a_count = a->commands.len;
+    size_t b_count = b->commands.len;
+
+    pair_by_name(comparison, a, b);
+    if (comparison->pairings.len) {
+        warn_of_unpaired(comparison, a, false);
+        warn_of_unpaired(comparison, b, true);
+        return NULL;
+    }
+    if (a_count != b_count && a_count != 1 && b_count != 1)
+        return error_new("A has %zu commands and B has %zu, and no name is in both, so it is "
+                         "unclear which to pair; compare each file by itself",
+                         a_count, b_count);
+    for (size_t i = 0; i < max_u64(a_count, b_count); i++)
+        pair(comparison, a, i % a_count, b, i % b_count);
+    return NULL;
+}
+
+/* Memory varies a little from one boot to the next. */
+static bool facts_differ(const char *key, const char *a, const char *b)
+{
+    if (strcmp(key, "memory_bytes") == 0)
+        return fabs(strtod(a, NULL) - strtod(b, NULL)) > 0.05 * strtod(a, NULL);
+    return strcmp(a, b) != 0;
+}
+
+static void warn_of_machines(struct bench_comparison *comparison, const struct results *a,
+                             const struct results *b)
+{
+    vec_each (fact, &a->machine) {
+        const char *other = results_get(&b->machine, fact->key);
+
+        if (other && facts_differ(fact->key, fact->value, other))
+            comparison_warn(comparison, "the machines differ: %s is %s in A and %s in B", fact->key,
+                            fact->value, other);
+    }
+}
+
+static void warn_of_gaps(struct bench_comparison *comparison, const struct results *results,
+                         const char *prefix)
+{
+    size_t failed = 0;
+
+    vec_each (process, &results->processes)
+        failed += (*process)->failure != NULL;
+    if (failed)
+        comparison_warn(comparison, "%s%zu of %zu processes failed, and are left out", prefix,
+                        failed, results->processes.len);
+    else if (!results->complete)
+        comparison_warn(comparison, "%sthe run is incomplete", prefix);
+    vec_each (note, &results->notes)
+        comparison_warn(comparison, "%s%s", prefix, *note);
+}
+
+static bool has_samples(const struct results *results)
+{
+    vec_each (process, &results->processes)
+        if (!(*process)->failure && (*process)->samples.len)
+            return true;
+    return false;
+}
+
+static struct error *choose_pairs(struct bench_comparison *comparison, const struct results *a,
+                                  const struct results *b)
+{
+    if (!has_samples(a) || (b && !has_samples(b)))
+        return error_new("%s no sample from a process that succeeded; run the benchmark again",
+                         !b               ? "there is"
+                         : has_samples(a) ? "B has"
+                                          : "A has");
+    warn_of_gaps(comparison, a, b ? "A: " : "");
+    if (b) {
+        warn_of_gaps(comparison, b, "B: ");
+        warn_of_machines(comparison, a, b);
+        return pair_files(comparison, a, b);
+    }
+    comparison->alone = a->commands.len == 1;
+    for (size_t i = comparison->alone ? 0 : 1; i < a->commands.len; i++)
+        pair(comparison, a, 0, a, i);
+    return NULL;
+}
+
+struct error *bench_comparison_new(const struct results *a, const struct results *b,
+                                   const struct comparison_options *options,
+                                   struct bench_comparison **out)
+{
+    AUTO(bench_comparison) comparison = xcalloc(1, sizeof(*comparison));
+    size_t common = 0;
+
+    comparison->options = *options;
+    TRY(choose_pairs(comparison, a, b));
+    vec_each (pairing, &comparison->pairings) {
+        comparison_gather(comparison, pairing);
+        common += pairing->differences.len;
+    }
+    if (!common && comparison->added.len && comparison->removed.len)
+        return error_new("no benchmark is on both sides: A has '%s' and B has '%s'; they are "
+                         "paired by name, so run both on the same inputs",
+                         comparison->removed.items[0], comparison->added.items[0]);
+    if (!common)
+        return error_new("no event of any phase was measured on both sides; run both to the end, "
+                         "with the same inputs, phases and measures");
+    comparison_judge(comparison);
+    *out = TAKE(comparison);
+    return NULL;
+}
+
+void bench_comparison_free(struct bench_comparison *comparison)
+{
+    if (!comparison)
+        return;
+    vec_each (pairing, &comparison->pairings) {
+        vec_free(&pairing->differences);
+        vec_free(&pairing->means);
+    }
+    vec_free(&comparison->pairings);
+    string_vec_free(&comparison->added);
+    string_vec_free(&comparison->removed);
+    string_vec_free(&comparison->warnings);
+    free(comparison);
+}

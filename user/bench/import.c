@@ -1,0 +1,202 @@
+/* Decodes a file's text, and tells the formats apart. */
+#include <errno.h>
+#include <fcntl.h>
+#include <iconv.h>
+#include <math.h>
+#include <strings.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "bench/import_private.h"
+
+#define BLANKS " \t\r\n"
+
+const json_t *import_member(const json_t *object, const char *key)
+{
+    json_t *found = json_object_get(object, key);
+
+    for (void *at = json_object_iter((json_t *)object); at && !found;
+         at = json_object_iter_next((json_t *)object, at))
+        if (strcasecmp(json_object_iter_key(at), key) == 0)
+            found = json_object_iter_value(at);
+    return json_is_null(found) ? NULL : found;
+}
+
+bool import_number_text(const char *text, double *number)
+{
+    char *end;
+
+    *number = strtod(text, &end);
+    return end != text && !*end && !strpbrk(text, "xX") && isfinite(*number);
+}
+
+bool import_number(const json_t *value, double *number)
+{
+    if (json_is_string(value))
+        return import_number_text(json_string_value(value), number);
+    *number = json_number_value(value);
+    return json_is_number(value);
+}
+
+static bool is_utf8(const char *bytes, size_t size)
+{
+    uint32_t code_point;
+
+    for (size_t at = 0, length; at < size; at += length) {
+        length = utf8_decode(bytes + at, size - at, &code_point);
+        if (!length)
+            return false;
+    }
+    return true;
+}
+
+/* PowerShell's `>` writes UTF-16, and Excel writes Windows-1252. NULL for UTF-8. */
+static const char *find_encoding(const char *bytes, size_t size)
+{
+    if (size >= 2 && (memcmp(bytes, "\xff\xfe", 2) == 0 || (bytes[0] && !bytes[1])))
+        return "UTF-16LE";
+    if (size >= 2 && (memcmp(bytes, "\xfe\xff", 2) == 0 || (!bytes[0] && bytes[1])))
+        return "UTF-16BE";
+    return is_utf8(bytes, size) ? NULL : "WINDOWS-1252";
+}
+
+/* The text as a C string in UTF-8, or NULL if it isn't text. */
+static char *decode(const char *bytes, size_t size)
+{
+    const char *encoding = find_encoding(bytes, size);
+
+    if (!encoding)
+        return memchr(bytes, 0, size) ? NULL : xmemdup(bytes, size);
+
+    iconv_t converter = iconv_open("UTF-8", encoding);
+
+    if ((intptr_t)converter == -1)
+        return NULL;
+
+    size_t room = size * 3;
+    AUTO_FREE char *text = xcalloc(room + 1, 1);
+    char *end = text;
+    size_t status = iconv(converter, (char **)&bytes, &size, &end, &room);
+
+    iconv_close(converter);
+    return status == (size_t)-1 || text + strlen(text) != end ? NULL : TAKE(text);
+}
+
+static struct error *check_depth(const char *text)
+{
+    bool quoted = false;
+    int depth = 0;
+
+    for (const char *at = text; *at; at++) {
+        if (quoted && *at == '\\' && at[1])
+            at++;
+        else if (*at == '"')
+            quoted = !quoted;
+        else if (!quoted && (*at == ']' || *at == '}') && depth)
+            depth--;
+        else if (!quoted && (*at == '[' || *at == '{') && ++depth > RESULTS_MOST_DEPTH)
+            return error_new("its JSON is nested more than %d deep, as no results are; check that "
+                             "it is the right file",
+                             RESULTS_MOST_DEPTH);
+    }
+    return NULL;
+}
+
+static const char *skip_blanks(const char *text)
+{
+    for (;; text += strlen(BYTE_ORDER_MARK)) {
+        text += strspn(text, BLANKS);
+        if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) != 0)
+            return text;
+    }
+}
+
+static int count_lines(const char *text, const char *end)
+{
+    int lines = 0;
+
+    while (text < end)
+        lines += *text++ == '\n';
+    return lines;
+}
+
+static struct error *read_document(const json_t *root, bool alone, struct raw_reader *reader)
+{
+    const char *format = json_string_value(import_member(root, "format"));
+    bool own = format && strcmp(format, RESULTS_FORMAT_NAME) == 0;
+
+    if (json_is_array(root) || (!own && import_member(root, "engine")))
+        return import_raw_json(root, reader);
+    if (!own && !import_member(root, "results"))
+        return error_new("this JSON isn't results; give a file from `bench -o`, Sightglass's --raw "
+                         "or hyperfine's --export-json");
+    if (!alone)
+        return error_new("more text comes before or after the results; keep each run in a file of "
+                         "its own");
+    return own ? import_own(root, reader->results) : import_hyperfine(root, reader->results);
+}
+
+/* Sightglass's output may have been appended to a file, or split into a record a line. */
+static struct error *read_json(const char *text, struct raw_reader *reader)
+{
+    const char *first = skip_blanks(text);
+    const char *end = first + strlen(first);
+
+    TRY(check_depth(text));
+    for (const char *at = first; *at;) {
+        json_error_t problem;
+        AUTO_JSON root = json_loadb(
+            at, (size_t)(end - at),
+            JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL | JSON_REJECT_DUPLICATES, &problem);
+
+        if (!root)
+            return error_new("line %d: %s; the file is damaged or cut short, so save it again",
+                             count_lines(text, at) + problem.line, problem.text);
+
+        const char *next = skip_blanks(at + problem.position);
+
+        TRY(read_document(root, at == first && !*next, reader));
+        at = next;
+    }
+    return NULL;
+}
+
+struct error *results_parse(const char *bytes, size_t size, struct results **out)
+{
+    if (size > RESULTS_MOST_BYTES)
+        return error_new("it is larger than the limit of 1 GiB; split the suite");
+
+    AUTO_FREE char *text = size ? decode(bytes, size) : xstrdup("");
+
+    if (!text)
+        return error_new("it isn't text; give a result file, not a trace or an archive");
+
+    char first = *skip_blanks(text);
+
+    if (!first)
+        return error_new("it is empty; run the benchmark again");
+
+    AUTO(results) results = results_new();
+    struct raw_reader reader __attribute__((cleanup(raw_release))) = {.results = results};
+
+    if (first == '[' || first == '{')
+        TRY(read_json(text, &reader));
+    else
+        TRY(import_raw_csv(text, &reader));
+    *out = TAKE(results);
+    return NULL;
+}
+
+struct error *results_load(const char *path, struct results **out)
+{
+    bool piped = strcmp(path, "-") == 0;
+    AUTO_CLOSE int fd = piped ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    AUTO_VEC byte_vec content = {0};
+    int code = fd < 0 ? errno : read_all(fd, RESULTS_MOST_BYTES, &content);
+
+    if (code && code != EFBIG)
+        return error_fix(error_errno(code, "cannot read %s", path),
+                         "give a file that `phasescope bench -o` wrote");
+    return error_context(results_parse(content.items, content.len, out), "%s",
+                         piped ? "standard input" : path);
+}

@@ -1,0 +1,29 @@
+/* What the text and the Markdown of a comparison share. The caller frees each string. */
+#pragma once
+
+#include "base/units.h"
+#include "report/verdicts.h"
+
+/* A value in its event's unit. */
+struct short_text words_value(const char *event, double value);
+
+/* "A is 1.02x to 1.07x faster than B", or "no difference (2.1% would show)". */
+char *words_verdict(const struct verdict_view *view, const struct difference *difference);
+char *words_mean_verdict(const struct suite_mean *mean);
+/* "grew in B: lock +12 ms of CPU time", or NULL. */
+char *words_growth(const struct difference *difference);
+
+/* "Geometric mean of 3 benchmarks". */
+char *words_mean_title(const struct suite_mean *mean);
+/* Where a side came from: its file, version and commit. It may be empty. */
+char *words_origin(const struct side *side, const char *file);
+/* The benchmarks that only one side has, then the warnings. */
+string_vec words_warnings(const struct bench_comparison *comparison);
+/* The method, and how many rows were `hidden`. */
+char *words_method(const struct verdict_view *view, size_t hidden);
+/* The outcome of --fail-above, or NULL without it. */
+char *words_gate(const struct verdict_view *view);
+
+/* Whether to show each of the pairing's differences. Adds the number of the rest to `hidden`. */
+bool *choose_differences(const struct verdict_view *view, const struct pairing *pairing,
+                         size_t *hidden);
