@@ -1,0 +1,136 @@
+#include "bench/hyperfine.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <math.h>
+
+#include "base/shell.h"
+#include "base/units.h"
+#include "bench/means.h"
+#include "report/table.h"
+
+/* The two agree within this many standard errors, or this share. */
+#define NOISE_ERRORS 3
+#define CLOSE_SHARE 0.02
+
+#define AUTO_STRINGS __attribute__((cleanup(string_vec_free)))
+
+static const struct column columns[] = {
+    {"COMMAND", COLUMN_NAME},      {"PHASESCOPE", COLUMN_NUMBER}, {"HYPERFINE", COLUMN_NUMBER},
+    {"DIFFERENCE", COLUMN_NUMBER}, {"VERDICT", COLUMN_WORD},      {0},
+};
+
+struct error *hyperfine_find(const struct plan *plan, char **executable)
+{
+    if (plan->passes.items[0].alone)
+        return error_of(ERROR_USAGE, "--hyperfine checks times; add --measure time");
+
+    AUTO(error) missing = child_locate(plan->user, "hyperfine", plan->environment.items, executable);
+
+    return missing ? error_new("--hyperfine needs hyperfine on the PATH; install it, as with 'apt "
+                               "install hyperfine'")
+                   : NULL;
+}
+
+/* `--shell=none` splits a line again, so each goes as the words that we ran. */
+static string_vec make_arguments(const struct plan *plan, const struct bench_case *of)
+{
+    AUTO_FREE char *prepare = plan_prepare_line(plan, of);
+    string_vec argv = {0};
+
+    vec_push(&argv, xstrdup("hyperfine"));
+    vec_push(&argv, xstrdup("--shell=none"));
+    vec_push(&argv, xstrdup("--style=none"));
+    vec_push(&argv, xstrdup("--export-json=/dev/stdout"));
+    vec_push(&argv, xasprintf("--runs=%" PRIu64, of->pass->runs));
+    vec_push(&argv, xasprintf("--warmup=%" PRIu64, plan->options->warmups));
+    if (plan->options->ignore_failure)
+        vec_push(&argv, xstrdup("--ignore-failure"));
+    if (prepare) {
+        vec_push(&argv, xstrdup("--prepare"));
+        vec_push(&argv, shell_join((char *[]){"/bin/sh", "-c", prepare, NULL}));
+    }
+    vec_push(&argv, shell_join(of->argv.items));
+    vec_push(&argv, NULL);
+    return argv;
+}
+
+static struct error *read_mean(const char *text, struct mean *mean)
+{
+    const char *start = strchr(text, '{');
+    json_auto_t *root = json_loads(start ? start : "", JSON_DISABLE_EOF_CHECK, NULL);
+    const json_t *result = json_array_get(json_object_get(root, "results"), 0);
+    size_t count = json_array_size(json_object_get(result, "times"));
+    double seconds = json_number_value(json_object_get(result, "mean"));
+    double deviation = json_number_value(json_object_get(result, "stddev"));
+
+    if (!count || seconds <= 0)
+        return error_new("it gave no times; use hyperfine 1.13 or later");
+    *mean = (struct mean){count, seconds * NS_PER_S, deviation * NS_PER_S / sqrt((double)count)};
+    return NULL;
+}
+
+static struct error *time_case(const char *executable, const struct plan *plan,
+                               struct workshop *workshop, const struct bench_case *of,
+                               struct mean *mean)
+{
+    AUTO_STRINGS string_vec argv = make_arguments(plan, of);
+    AUTO_STRINGS string_vec words = {0};
+    AUTO_STRINGS string_vec environment = {0};
+    AUTO_VEC byte_vec output = {0};
+    struct spawn_request request = {executable, argv.items, .cpus = &of->cpus};
+
+    TRY(plan_words(plan, of, &words, &environment));
+    request.environment = environment.items;
+    /* Each run and each --prepare may take the whole limit. */
+    if (__builtin_mul_overflow(plan->options->timeout_ns,
+                               2 * (of->pass->runs + plan->options->warmups), &request.timeout_ns))
+        request.timeout_ns = 0;
+    TRY(job_errand(workshop, request, &output));
+    return read_mean(output.items, mean);
+}
+
+static const char *verdict(struct mean ours, struct mean theirs)
+{
+    double difference = fabs(ours.value - theirs.value);
+
+    if (difference <= CLOSE_SHARE * theirs.value)
+        return "agree";
+    if (ours.count < 2 || theirs.count < 2)
+        return "too few runs";
+    return difference <= NOISE_ERRORS * hypot(ours.error, theirs.error) ? "agree, within noise"
+                                                                        : "differ";
+}
+
+struct error *hyperfine_check(const char *executable, const struct plan *plan,
+                              struct workshop *workshop, const struct results *results,
+                              const struct terminal *terminal, FILE *out)
+{
+    struct table table = {columns};
+    struct error *error = NULL;
+
+    fputc('\n', out);
+    terminal_paragraph(terminal, STYLE_BOLD, "Total times, checked with hyperfine", out);
+    fflush(out);
+    vec_each (of, &plan->cases) {
+        if (of->pass->alone || of->measured < of->pass->runs)
+            continue;
+
+        AUTO_FREE char *what = plan_describe(plan, of);
+        struct mean_query query = {of->command, of->benchmark, of->step, PHASE_TOTAL, RESULT_WALL};
+        struct mean ours = mean_of_sums(results, &query);
+        struct mean theirs = {0};
+
+        error = error_context(time_case(executable, plan, workshop, of, &theirs),
+                              "hyperfine could not time %s", what);
+        if (error)
+            break;
+        table_text(&table, what);
+        table_duration(&table, (uint64_t)ours.value);
+        table_duration(&table, (uint64_t)theirs.value);
+        table_printf(&table, "%+.1f%%", 100 * (ours.value / theirs.value - 1));
+        table_text(&table, verdict(ours, theirs));
+    }
+    table_print(&table, terminal, out);
+    return error;
+}

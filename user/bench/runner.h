@@ -1,0 +1,31 @@
+/* Carries out a plan. */
+#pragma once
+
+#include "bench/job.h"
+#include "bench/plan.h"
+
+struct bench_progress {
+    size_t done;
+    size_t total;
+    uint64_t left_ns; /* 0 if it is not known yet */
+    const char *running;
+};
+
+/* What these point to must outlive the call. */
+struct runner_options {
+    struct plan *plan;
+    struct workshop *workshop;
+    const struct caller *caller;
+    bool privileged;
+    const struct warnings *warnings; /* each is given once */
+    const struct warnings *news;     /* takes failures, and what is left out */
+    /* Called before each run, and about every 100 ms. */
+    void (*progress)(void *context, const struct bench_progress *progress);
+    void *context;
+};
+
+/*
+ * Adds a process to `results` for each run, and sets `complete`. A run that fails ends only its own
+ * case. After an error or an interruption too, `results` has all that was measured.
+ */
+struct error *runner_run(const struct runner_options *options, struct results *results);

@@ -1,0 +1,162 @@
+#include "bench/scaling.h"
+
+#include <math.h>
+
+#include "base/units.h"
+#include "bench/means.h"
+#include "report/table.h"
+
+#define GOOD_EFFICIENCY 0.9
+#define LEAST_SHARE 0.05 /* of the CPUs' time, for a cause to be named */
+
+static const struct column columns[] = {
+    {"PHASE", COLUMN_NAME},      {"CPUS", COLUMN_NUMBER},       {"TIME", COLUMN_NUMBER},
+    {"SPEED-UP", COLUMN_NUMBER}, {"ERROR", COLUMN_NUMBER}, {"LIMITED BY", COLUMN_WORD},
+    {0},
+};
+
+static struct mean mean_of(const struct results *results, struct mean_query query,
+                           const char *event)
+{
+    query.event = event;
+    return mean_of_sums(results, &query);
+}
+
+/*
+ * The part of the lost-cores account that grew most from the first step, with its share of the
+ * account. At perfect scaling none grows, `running` included. NULL without an account.
+ */
+static const char *find_cause(const struct results *results, const struct mean_query *first,
+                              const struct mean_query *step, double *share)
+{
+    const char *cause = NULL;
+    double most = 0;
+    double capacity = 0;
+
+    vec_each (name, &results->names.strings) {
+        if (strncmp(name->bytes, RESULT_ACCOUNT, strlen(RESULT_ACCOUNT)) != 0)
+            continue;
+
+        double now = mean_of(results, *step, name->bytes).value;
+        double growth = now - mean_of(results, *first, name->bytes).value;
+
+        capacity += now;
+        if (growth > most) {
+            most = growth;
+            cause = name->bytes + strlen(RESULT_ACCOUNT);
+        }
+    }
+    *share = capacity > 0 ? most / capacity : 0;
+    return capacity > 0 ? cause : NULL;
+}
+
+static void add_limit(struct table *table, const struct results *results,
+                      const struct mean_query *first, const struct mean_query *step)
+{
+    struct mean cpu = mean_of(results, *step, RESULT_CPU);
+    double share;
+    const char *cause = find_cause(results, first, step, &share);
+
+    if (cause && share >= LEAST_SHARE)
+        table_printf(table, "%s (%.0f%% of the CPUs)",
+                     strcmp(cause, "running") == 0 ? "extra CPU time" : cause, 100 * share);
+    else if (!cause && cpu.count)
+        table_printf(table, "%.1f CPUs were busy",
+                     cpu.value / mean_of(results, *step, RESULT_WALL).value);
+    else
+        table_text(table, "");
+}
+
+static void add_phase(struct table *table, const struct results *results, struct mean_query query,
+                      const u32_vec *steps)
+{
+    struct mean_query first = {0};
+    struct mean base = {0};
+
+    vec_each (step, steps) {
+        query.cpus = *step;
+
+        struct mean wall = mean_of(results, query, RESULT_WALL);
+
+        if (wall.value <= 0)
+            continue;
+        table_text(table, base.count ? "" : query.phase);
+        table_count(table, *step);
+        table_duration(table, (uint64_t)wall.value);
+        if (!base.count) {
+            first = query;
+            base = wall;
+        }
+
+        double speed_up = base.value / wall.value;
+
+        table_printf(table, "%.2fx", speed_up);
+        if (*step != first.cpus && base.count > 1 && wall.count > 1)
+            table_printf(table, "%.2f",
+                         speed_up * hypot(base.error / base.value, wall.error / wall.value));
+        else
+            table_text(table, "");
+        if (speed_up < GOOD_EFFICIENCY * *step / first.cpus)
+            add_limit(table, results, &first, &query);
+        else
+            table_text(table, "");
+    }
+}
+
+static void add_once(u32_vec *numbers, uint32_t number)
+{
+    vec_each (known, numbers)
+        if (*known == number)
+            return;
+    vec_push(numbers, number);
+}
+
+static int by_number(const void *a, const void *b)
+{
+    return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+static void print_one(const struct results *results, struct mean_query query,
+                      const struct terminal *terminal, FILE *out)
+{
+    uint32_t wall = intern_find(&results->names, RESULT_WALL, strlen(RESULT_WALL));
+    const char *benchmark = results->benchmarks.items[query.benchmark].name;
+    AUTO_VEC u32_vec steps = {0};
+    AUTO_VEC u32_vec phases = {0};
+    struct table table = {columns};
+
+    vec_each (process, &results->processes) {
+        if ((*process)->command != query.command || (*process)->benchmark != query.benchmark)
+            continue;
+        vec_each (sample, &(*process)->samples) {
+            if (sample->event == wall) {
+                add_once(&steps, (*process)->cpus);
+                add_once(&phases, sample->phase);
+            }
+        }
+    }
+    if (steps.len < 2)
+        return;
+    vec_sort(&steps, by_number);
+    vec_each (phase, &phases) {
+        query.phase = results_name(results, *phase);
+        if (strcmp(query.phase, PHASE_TOTAL) != 0)
+            add_phase(&table, results, query, &steps);
+    }
+    query.phase = PHASE_TOTAL;
+    add_phase(&table, results, query, &steps);
+
+    AUTO_FREE char *title = xasprintf("Scaling of %s%s%s", results->commands.items[query.command].name,
+                                      *benchmark ? " on " : "", benchmark);
+
+    fputc('\n', out);
+    terminal_paragraph(terminal, STYLE_BOLD, title, out);
+    table_print(&table, terminal, out);
+}
+
+void scaling_print(const struct results *results, const struct terminal *terminal, FILE *out)
+{
+    for (uint32_t benchmark = 0; benchmark < results->benchmarks.len; benchmark++)
+        for (uint32_t command = 0; command < results->commands.len; command++)
+            print_one(results, (struct mean_query){command, benchmark}, terminal, out);
+}

@@ -1,0 +1,286 @@
+/* phasescope bench */
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+
+#include "base/draft.h"
+#include "base/units.h"
+#include "bench/hyperfine.h"
+#include "bench/identity.h"
+#include "bench/scaling.h"
+#include "cli/bench_options.h"
+#include "cli/bench_progress.h"
+#include "cli/reading.h"
+#include "record/features.h"
+#include "record/itt.h"
+
+#define DEFAULT_OUTPUT "results.json"
+
+enum {
+    TRACER_NICE = -10
+};
+
+struct bench {
+    struct bench_settings settings;
+    struct caller *caller;
+    string_vec environment;
+    char *itt_copy;
+    struct plan *plan;
+    struct workshop workshop;
+    int signals;
+    bool privileged;
+    char *hyperfine;
+    struct progress_line progress;
+    struct results *results;
+};
+
+static void bench_release(struct bench *bench)
+{
+    workshop_close(&bench->workshop);
+    cleanup_descriptor(&bench->signals);
+    results_free(bench->results);
+    plan_free(bench->plan);
+    itt_remove(bench->itt_copy);
+    free(bench->hyperfine);
+    string_vec_free(&bench->environment);
+    caller_free(bench->caller);
+    bench_settings_free(&bench->settings);
+}
+
+static const char *output_path(const struct bench_settings *settings)
+{
+    return settings->output ? settings->output : DEFAULT_OUTPUT;
+}
+
+static struct error *make_folder(void *path)
+{
+    AUTO_FREE char *partial = xasprintf("%s/", (const char *)path);
+
+    for (char *slash = partial; (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        if (mkdir(partial, 0777) != 0 && errno != EEXIST)
+            return error_errno(errno, "cannot make the folder %s", partial);
+    }
+    if (faccessat(AT_FDCWD, partial, W_OK | X_OK, AT_EACCESS) != 0)
+        return error_errno(errno, "cannot write in %s", partial);
+    return NULL;
+}
+
+/* Whatever would stop the results from being kept must show before the wait. */
+static struct error *check_destinations(const struct bench *bench)
+{
+    const struct bench_options *options = &bench->settings.bench;
+    const char *folders[] = {options->trace_folder, options->flame_folder};
+
+    for (size_t i = 0; i < ARRAY_LEN(folders); i++)
+        if (folders[i] && bench->privileged)
+            TRY(error_fix(caller_act(bench->caller, make_folder, (void *)folders[i]),
+                          "choose another"));
+    return draft_check(
+        &(struct draft_options){bench->caller, output_path(&bench->settings), 0666, true});
+}
+
+static struct error *make_plan(struct bench *bench, const struct caller *user)
+{
+    struct bench_settings *settings = &bench->settings;
+    struct bench_options *options = &settings->bench;
+
+    vec_each (pattern, &settings->globs)
+        TRY(inputs_from_glob(&options->inputs, *pattern, bench->caller));
+    vec_each (suite, &settings->suites)
+        TRY(inputs_from_suite(&options->inputs, *suite, bench->caller, &print_warnings));
+    bench->environment = child_environment(user, environ);
+    if (options->probes.itt) {
+        TRY(itt_install(bench->caller->through_sudo, &bench->itt_copy));
+        itt_set_environment(&bench->environment, bench->itt_copy);
+        vec_push(&options->probes.files, xstrdup(bench->itt_copy));
+    }
+    return plan_new(options, user, &bench->environment, &bench->plan);
+}
+
+/* From here on, a signal ends the run in hand, and the results are still saved. */
+static struct error *catch_signals(struct bench *bench)
+{
+    struct sigaction hangup;
+    sigset_t signals;
+
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGQUIT);
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+        sigaddset(&signals, SIGHUP);
+    bench->signals = signalfd(-1, &signals, SFD_CLOEXEC);
+    if (bench->signals < 0)
+        return error_errno(errno, "cannot watch for signals");
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    return workshop_watch(&bench->workshop, bench->signals);
+}
+
+/* The commands inherit none of this, since their parent is already there. */
+static void prepare_to_trace(void)
+{
+    struct inheritance ours = inheritance_capture();
+
+    features_quiet_libbpf();
+    if (ours.nice > TRACER_NICE)
+        setpriority(PRIO_PROCESS, 0, TRACER_NICE);
+    ours.open_files.rlim_cur = ours.open_files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &ours.open_files);
+}
+
+static struct error *prepare(struct bench *bench)
+{
+    const struct bench_settings *settings = &bench->settings;
+
+    /* Otherwise a file of ours would take a closed stream's number. */
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDWR | O_CLOEXEC);
+    TRY(caller_find(&bench->caller));
+
+    const struct caller *user = settings->bench.as_root ? NULL : bench->caller;
+
+    bench->privileged = features_privileged();
+    TRY(workshop_open(&bench->workshop, user));
+    TRY(make_plan(bench, user));
+    if (settings->hyperfine)
+        TRY(hyperfine_find(bench->plan, &bench->hyperfine));
+    TRY(check_destinations(bench));
+    bench->results = results_new();
+    results_describe(bench->results, bench->caller);
+    TRY(catch_signals(bench));
+    identity_describe(bench->plan, &bench->workshop, bench->results);
+    if (bench->privileged)
+        prepare_to_trace();
+    return NULL;
+}
+
+static struct error *measure(struct bench *bench)
+{
+    struct progress_line *progress = &bench->progress;
+    struct runner_options options = {
+        .plan = bench->plan,
+        .workshop = &bench->workshop,
+        .caller = bench->caller,
+        .privileged = bench->privileged,
+        .warnings = &progress->warnings,
+        .news = &progress->news,
+        .progress = progress_line_show,
+        .context = progress,
+    };
+
+    progress_line_init(progress, bench->settings.quiet, bench->settings.bench.show_output);
+
+    struct error *error = runner_run(&options, bench->results);
+
+    progress_line_clear(progress);
+    return error;
+}
+
+static size_t count_measured(const struct results *results)
+{
+    size_t count = 0;
+
+    vec_each (process, &results->processes)
+        count += !(*process)->failure;
+    return count;
+}
+
+/* Puts the results wherever they are to be kept. */
+static struct error *keep(const struct bench *bench)
+{
+    const struct bench_settings *settings = &bench->settings;
+    size_t count = count_measured(bench->results);
+
+    TRY(results_save(bench->results, settings->output ? settings->format : RESULTS_FILE,
+                     bench->caller, output_path(settings)));
+    if (!bench->results->complete)
+        say("%s; kept %zu measured run%s: %s",
+            bench->workshop.interrupted ? "interrupted" : "not every run succeeded", count,
+            plural(count), output_path(settings));
+    else if (!settings->quiet)
+        say("measured %zu run%s: %s", count, plural(count), output_path(settings));
+    return NULL;
+}
+
+/* Returns the exit status. */
+static int present(struct bench *bench)
+{
+    const struct bench_settings *settings = &bench->settings;
+    bool raw = settings->format != RESULTS_FILE && !settings->output;
+    bool is_text = !raw && !settings->comparison.json && !settings->comparison.markdown;
+    FILE *extras = is_text ? stdout : stderr;
+    struct terminal terminal = terminal_at(fileno(extras));
+    int status = STATUS_OK;
+
+    if (raw)
+        results_write(bench->results, settings->format, stdout);
+    else
+        status = compare_and_print(&(struct compared_file){bench->results}, NULL,
+                                   &settings->comparison);
+    fflush(stdout);
+    if (settings->bench.scale.len > 1)
+        scaling_print(bench->results, &terminal, extras);
+    fflush(stdout);
+    if (bench->hyperfine && !bench->workshop.interrupted &&
+        conclude(hyperfine_check(bench->hyperfine, bench->plan, &bench->workshop, bench->results,
+                                 &terminal, extras)))
+        return STATUS_FAILURE;
+    return status;
+}
+
+static int run(int argc, char **argv)
+{
+    __attribute__((cleanup(bench_release))) struct bench bench = {.signals = -1};
+    struct error *error = bench_parse(argc, argv, &bench.settings);
+
+    if (!error)
+        error = prepare(&bench);
+    if (error)
+        return conclude(error);
+
+    int status = conclude(measure(&bench));
+
+    /* With nothing to show, earlier results stay where they are. */
+    if (!count_measured(bench.results)) {
+        if (status == STATUS_OK)
+            say("%s, so nothing was saved",
+                bench.workshop.interrupted ? "interrupted before any run ended" : "no run succeeded");
+        return status ? status : STATUS_FAILURE;
+    }
+
+    int kept = conclude(keep(&bench));
+    int shown = present(&bench);
+
+    return status || kept || !bench.results->complete ? STATUS_FAILURE : shown;
+}
+
+const struct command bench_command = {
+    .name = "bench",
+    .summary = "run commands repeatedly, measure each phase, and compare them",
+    .usage = "[OPTIONS] 'COMMAND' ['COMMAND'...]",
+    .description =
+        "Runs each command several times, in shuffled order, measures each phase and the\n"
+        "whole process, saves every sample, and says which differences are more than\n"
+        "noise. A command is split into words as a shell would, with {} for the input.\n"
+        "\n"
+        "The defaults are 10 processes of 10 iterations. Callgrind is slow and nearly\n"
+        "noiseless, so its defaults are 3 processes of 1 iteration.\n"
+        "\n"
+        "Timing phases needs root, or CAP_BPF and CAP_PERFMON. Under sudo, the commands\n"
+        "run as you and the files are yours. Without privileges you still get the whole\n"
+        "process, cues and callgrind.\n"
+        "\n"
+        "The exit status is 1 if a run failed or was interrupted, and 3 for a regression\n"
+        "past --fail-above.\n"
+        "\n"
+        "  phasescope bench 'gzip -1 -c big.tar' 'gzip -9 -c big.tar'\n"
+        "  sudo phasescope bench --phase compile --each 'in/*' 'old/cc {}' 'new/cc {}'\n"
+        "  sudo phasescope bench --scale 1,2,4 --phase deflate 'pigz -p {cpus} -c big'",
+    .groups = bench_groups,
+    .run = run,
+};
