@@ -44,8 +44,8 @@ static byte_vec read_part(int fd, size_t offset, size_t size)
     byte_vec part = {0};
 
     vec_reserve(&part, size + 1);
-    for (ssize_t got; (got = pread(fd, part.items + part.len, size - part.len,
-                                   (off_t)(offset + part.len))) > 0;)
+    for (ssize_t got;
+         (got = pread(fd, part.items + part.len, size - part.len, (off_t)(offset + part.len))) > 0;)
         part.len += (size_t)got;
     part.items[part.len] = '\0';
     return part;

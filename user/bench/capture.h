@@ -1,4 +1,5 @@
-/* A process's output, in a file in memory: the writer never waits for us, and no disk is touched. */
+/* A process's output, in a file in memory: the writer never waits for us, and no disk is touched.
+ */
 #pragma once
 
 #include <stdbool.h>

@@ -25,7 +25,8 @@ struct error *hyperfine_find(const struct plan *plan, char **executable)
     if (plan->passes.items[0].alone)
         return error_of(ERROR_USAGE, "--hyperfine checks times; add --measure time");
 
-    AUTO(error) missing = child_locate(plan->user, "hyperfine", plan->environment.items, executable);
+    AUTO(error)
+    missing = child_locate(plan->user, "hyperfine", plan->environment.items, executable);
 
     return missing ? error_new("--hyperfine needs hyperfine on the PATH; install it, as with 'apt "
                                "install hyperfine'")

@@ -1,6 +1,7 @@
 /* Runs one process of a bench to its end, under the eyes of its measures. */
 #pragma once
 
+#include "base/buffer.h"
 #include "bench/measure.h"
 #include "bench/piped_cues.h"
 #include "bench/spawner.h"
@@ -32,7 +33,7 @@ struct job {
     struct spawn_request request;
     int captured_output; /* of bench/capture.h, or -1 */
     int captured_errors;
-    size_t wanted_output; /* bytes */
+    size_t wanted_output;      /* bytes */
     open_measure_vec measures; /* borrowed; their `hold` and `poll` are called, with `run` */
     struct measure_run *run;
     struct piped_cues *cues; /* or NULL */
@@ -43,7 +44,10 @@ struct job {
 };
 
 #define AUTO_JOB __attribute__((cleanup(job_release)))
-#define JOB_INIT {.captured_output = -1, .captured_errors = -1}
+#define JOB_INIT                                     \
+    {                                                \
+        .captured_output = -1, .captured_errors = -1 \
+    }
 
 /* Frees the captures, the cues and the frames. */
 void job_release(struct job *job);

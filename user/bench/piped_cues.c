@@ -160,7 +160,7 @@ void piped_cues_collect(struct piped_cues *cues, uint64_t start_ns, uint64_t end
     }
     vec_each (span, &cues->spans) {
         struct cued_phase *phase = &cues->phases.items[span->phase];
-        const char *name = strcmp(phase->name, PHASE_TOTAL) ? phase->name : PHASE_TOTAL " (phase)";
+        const char *name = results_phase_name(phase->name);
 
         if (phase->inexact)
             continue;

@@ -10,8 +10,12 @@
 #define LEAST_SHARE 0.05 /* of the CPUs' time, for a cause to be named */
 
 static const struct column columns[] = {
-    {"PHASE", COLUMN_NAME},      {"CPUS", COLUMN_NUMBER},       {"TIME", COLUMN_NUMBER},
-    {"SPEED-UP", COLUMN_NUMBER}, {"ERROR", COLUMN_NUMBER}, {"LIMITED BY", COLUMN_WORD},
+    {"PHASE", COLUMN_NAME},
+    {"CPUS", COLUMN_NUMBER},
+    {"TIME", COLUMN_NUMBER},
+    {"SPEED-UP", COLUMN_NUMBER},
+    {"ERROR", COLUMN_NUMBER},
+    {"LIMITED BY", COLUMN_WORD},
     {0},
 };
 
@@ -146,8 +150,9 @@ static void print_one(const struct results *results, struct mean_query query,
     query.phase = PHASE_TOTAL;
     add_phase(&table, results, query, &steps);
 
-    AUTO_FREE char *title = xasprintf("Scaling of %s%s%s", results->commands.items[query.command].name,
-                                      *benchmark ? " on " : "", benchmark);
+    AUTO_FREE char *title =
+        xasprintf("Scaling of %s%s%s", results->commands.items[query.command].name,
+                  *benchmark ? " on " : "", benchmark);
 
     fputc('\n', out);
     terminal_paragraph(terminal, STYLE_BOLD, title, out);

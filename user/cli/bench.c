@@ -220,8 +220,8 @@ static int present(struct bench *bench)
     if (raw)
         results_write(bench->results, settings->format, stdout);
     else
-        status = compare_and_print(&(struct compared_file){bench->results}, NULL,
-                                   &settings->comparison);
+        status =
+            compare_and_print(&(struct compared_file){bench->results}, NULL, &settings->comparison);
     fflush(stdout);
     if (settings->bench.scale.len > 1)
         scaling_print(bench->results, &terminal, extras);
@@ -248,8 +248,9 @@ static int run(int argc, char **argv)
     /* With nothing to show, earlier results stay where they are. */
     if (!count_measured(bench.results)) {
         if (status == STATUS_OK)
-            say("%s, so nothing was saved",
-                bench.workshop.interrupted ? "interrupted before any run ended" : "no run succeeded");
+            say("%s, so nothing was saved", bench.workshop.interrupted
+                                                ? "interrupted before any run ended"
+                                                : "no run succeeded");
         return status ? status : STATUS_FAILURE;
     }
 

@@ -14,7 +14,11 @@ static struct error *option_measure(const char *text, void *field)
     AUTO_VEC byte_vec known = {0};
 
     for (const struct measure *const *measure = measure_table; *measure; measure++)
-        buffer_printf(&known, "%s%s", !known.len ? "" : measure[1] ? ", " : " or ", (*measure)->name);
+        buffer_printf(&known, "%s%s",
+                      !known.len   ? ""
+                      : measure[1] ? ", "
+                                   : " or ",
+                      (*measure)->name);
     for (char *rest = copy, *name; (name = strsep(&rest, ","));) {
         if (!measure_find(name))
             return error_of(ERROR_USAGE, "there is no measure '%s'; use %s", name, known.items);
@@ -50,7 +54,8 @@ static struct error *option_pin(const char *text, void *field)
         const char *from = strsep(&range, "-");
         struct error *error = parse_count(from, 0, CPU_SETSIZE - 1, &first);
 
-        TRY(error_fix(error ? error : parse_count(range ? range : from, first, CPU_SETSIZE - 1, &last),
+        TRY(error_fix(error ? error
+                            : parse_count(range ? range : from, first, CPU_SETSIZE - 1, &last),
                       "list CPUs like 3 or 0,2-5"));
         for (; first <= last; first++)
             CPU_SET(first, cpus);

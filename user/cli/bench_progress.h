@@ -1,4 +1,5 @@
-/* Progress on standard error: one line that is redrawn on a terminal, or else a line now and then. */
+/* Progress on standard error: one line that is redrawn on a terminal, or else a line now and then.
+ */
 #pragma once
 
 #include "bench/runner.h"

@@ -80,6 +80,7 @@ extern const struct command report_command;
 extern const struct command info_command;
 extern const struct command view_command;
 extern const struct command export_command;
+extern const struct command bench_command;
 extern const struct command compare_command;
 extern const struct command functions_command;
 extern const struct command doctor_command;

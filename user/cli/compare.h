@@ -4,7 +4,9 @@
 #include "bench/results.h"
 #include "cli/command.h"
 
-enum { STATUS_REGRESSION = 3 };
+enum {
+    STATUS_REGRESSION = 3
+};
 
 /* Zeroed, it holds the defaults. */
 struct compare_choice {
