@@ -20,13 +20,13 @@ static const struct column columns[] = {
     {"DIFFERENCE", COLUMN_NUMBER}, {"VERDICT", COLUMN_WORD},      {0},
 };
 
-struct error *hyperfine_find(const struct plan *plan, char **executable)
+struct error *hyperfine_find(const struct agenda *agenda, char **executable)
 {
-    if (plan->passes.items[0].alone)
+    if (agenda->passes.items[0].alone)
         return error_of(ERROR_USAGE, "--hyperfine checks times; add --measure time");
 
     AUTO(error)
-    missing = child_locate(plan->user, "hyperfine", plan->environment.items, executable);
+    missing = child_locate(agenda->user, "hyperfine", agenda->environment.items, executable);
 
     return missing ? error_new("--hyperfine needs hyperfine on the PATH; install it, as with 'apt "
                                "install hyperfine'")
@@ -34,9 +34,9 @@ struct error *hyperfine_find(const struct plan *plan, char **executable)
 }
 
 /* `--shell=none` splits a line again, so each goes as the words that we ran. */
-static string_vec make_arguments(const struct plan *plan, const struct bench_case *of)
+static string_vec make_arguments(const struct agenda *agenda, const struct bench_case *of)
 {
-    AUTO_FREE char *prepare = plan_prepare_line(plan, of);
+    AUTO_FREE char *prepare = agenda_prepare_line(agenda, of);
     string_vec argv = {0};
 
     vec_push(&argv, xstrdup("hyperfine"));
@@ -44,8 +44,8 @@ static string_vec make_arguments(const struct plan *plan, const struct bench_cas
     vec_push(&argv, xstrdup("--style=none"));
     vec_push(&argv, xstrdup("--export-json=/dev/stdout"));
     vec_push(&argv, xasprintf("--runs=%" PRIu64, of->pass->runs));
-    vec_push(&argv, xasprintf("--warmup=%" PRIu64, plan->options->warmups));
-    if (plan->options->ignore_failure)
+    vec_push(&argv, xasprintf("--warmup=%" PRIu64, agenda->options->warmups));
+    if (agenda->options->ignore_failure)
         vec_push(&argv, xstrdup("--ignore-failure"));
     if (prepare) {
         vec_push(&argv, xstrdup("--prepare"));
@@ -71,21 +71,22 @@ static struct error *read_mean(const char *text, struct mean *mean)
     return NULL;
 }
 
-static struct error *time_case(const char *executable, const struct plan *plan,
+static struct error *time_case(const char *executable, const struct agenda *agenda,
                                struct workshop *workshop, const struct bench_case *of,
                                struct mean *mean)
 {
-    AUTO_STRINGS string_vec argv = make_arguments(plan, of);
+    AUTO_STRINGS string_vec argv = make_arguments(agenda, of);
     AUTO_STRINGS string_vec words = {0};
     AUTO_STRINGS string_vec environment = {0};
     AUTO_VEC byte_vec output = {0};
     struct spawn_request request = {executable, argv.items, .cpus = &of->cpus};
 
-    TRY(plan_words(plan, of, &words, &environment));
+    TRY(agenda_words(agenda, of, &words, &environment));
     request.environment = environment.items;
     /* Each run and each --prepare may take the whole limit. */
-    if (__builtin_mul_overflow(plan->options->timeout_ns,
-                               2 * (of->pass->runs + plan->options->warmups), &request.timeout_ns))
+    if (__builtin_mul_overflow(agenda->options->timeout_ns,
+                               2 * (of->pass->runs + agenda->options->warmups),
+                               &request.timeout_ns))
         request.timeout_ns = 0;
     TRY(job_errand(workshop, request, &output));
     return read_mean(output.items, mean);
@@ -103,7 +104,7 @@ static const char *verdict(struct mean ours, struct mean theirs)
                                                                         : "differ";
 }
 
-struct error *hyperfine_check(const char *executable, const struct plan *plan,
+struct error *hyperfine_check(const char *executable, const struct agenda *agenda,
                               struct workshop *workshop, const struct results *results,
                               const struct terminal *terminal, FILE *out)
 {
@@ -113,16 +114,16 @@ struct error *hyperfine_check(const char *executable, const struct plan *plan,
     fputc('\n', out);
     terminal_paragraph(terminal, STYLE_BOLD, "Total times, checked with hyperfine", out);
     fflush(out);
-    vec_each (of, &plan->cases) {
+    vec_each (of, &agenda->cases) {
         if (of->pass->alone || of->measured < of->pass->runs)
             continue;
 
-        AUTO_FREE char *what = plan_describe(plan, of);
+        AUTO_FREE char *what = agenda_describe(agenda, of);
         struct mean_query query = {of->command, of->benchmark, of->step, PHASE_TOTAL, RESULT_WALL};
         struct mean ours = mean_of_sums(results, &query);
         struct mean theirs = {0};
 
-        error = error_context(time_case(executable, plan, workshop, of, &theirs),
+        error = error_context(time_case(executable, agenda, workshop, of, &theirs),
                               "hyperfine could not time %s", what);
         if (error)
             break;

@@ -1,14 +1,14 @@
 /* --hyperfine: the same commands timed by another tool, with no tracing. */
 #pragma once
 
+#include "bench/agenda.h"
 #include "bench/job.h"
-#include "bench/plan.h"
 #include "report/terminal.h"
 
 /* Fails if there is no hyperfine, or nothing for it to check. The caller frees `executable`. */
-struct error *hyperfine_find(const struct plan *plan, char **executable);
+struct error *hyperfine_find(const struct agenda *agenda, char **executable);
 
-/* Times each case of the plan that succeeded, and prints both tools' means side by side. */
-struct error *hyperfine_check(const char *executable, const struct plan *plan,
+/* Times each case of the agenda that succeeded, and prints both tools' means side by side. */
+struct error *hyperfine_check(const char *executable, const struct agenda *agenda,
                               struct workshop *workshop, const struct results *results,
                               const struct terminal *terminal, FILE *out);

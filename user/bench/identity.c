@@ -40,13 +40,13 @@ static bool may_know_version(const char *executable)
     return at != NULL;
 }
 
-static char *find_version(const struct plan *plan, struct workshop *workshop, char *executable)
+static char *find_version(const struct agenda *agenda, struct workshop *workshop, char *executable)
 {
     AUTO_VEC byte_vec output = {0};
     struct spawn_request request = {executable, (char *[]){executable, "--version", NULL},
-                                    plan->environment.items, .timeout_ns = VERSION_TIMEOUT_NS};
+                                    agenda->environment.items, .timeout_ns = VERSION_TIMEOUT_NS};
 
-    if (plan->options->no_version || !may_know_version(executable))
+    if (agenda->options->no_version || !may_know_version(executable))
         return NULL;
 
     AUTO(error) error = job_errand(workshop, request, &output);
@@ -74,28 +74,28 @@ static char *find_hash(struct workshop *workshop, char *executable)
 }
 
 /* The program that a shell's line begins with, or NULL. */
-static char *first_program(const struct plan *plan, const char *line)
+static char *first_program(const struct agenda *agenda, const char *line)
 {
     __attribute__((cleanup(string_vec_free))) string_vec argv = {0};
     __attribute__((cleanup(string_vec_free))) string_vec environment =
-        child_environment(NULL, plan->environment.items);
+        child_environment(NULL, agenda->environment.items);
     char *executable = NULL;
 
     error_free(words_split(line, &environment, &argv));
     if (argv.len)
-        error_free(child_locate(plan->user, argv.items[0], environment.items, &executable));
+        error_free(child_locate(agenda->user, argv.items[0], environment.items, &executable));
     return executable;
 }
 
 /* NULL if the program differs from one input to the next. */
-static char *program_of(const struct plan *plan, uint32_t command)
+static char *program_of(const struct agenda *agenda, uint32_t command)
 {
-    const struct bench_case *first = &plan->cases.items[command];
+    const struct bench_case *first = &agenda->cases.items[command];
 
-    vec_each (of, &plan->cases)
+    vec_each (of, &agenda->cases)
         if (of->command == command && of->program != first->program)
             return NULL;
-    return first_program(plan, first->line);
+    return first_program(agenda, first->line);
 }
 
 static void set_numbered(struct results *results, const char *key, const string_vec *values)
@@ -107,22 +107,22 @@ static void set_numbered(struct results *results, const char *key, const string_
     }
 }
 
-static void describe_settings(const struct plan *plan, struct results *results)
+static void describe_settings(const struct agenda *agenda, struct results *results)
 {
-    const struct bench_options *options = plan->options;
+    const struct bench_options *options = agenda->options;
     result_facts *settings = &results->settings;
     AUTO_VEC byte_vec measures = {0};
     AUTO_VEC byte_vec pin = {0};
 
-    vec_each (pass, &plan->passes)
+    vec_each (pass, &agenda->passes)
         vec_each (measure, &pass->measures)
             buffer_printf(&measures, "%s%s", measures.len ? "," : "", (*measure)->name);
     for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
         if (CPU_ISSET(cpu, &options->pin))
             buffer_printf(&pin, "%s%d", pin.len ? "," : "", cpu);
     results_set(settings, "measures", "%s", measures.items);
-    results_set(settings, "runs", "%" PRIu64, plan->passes.items[0].runs);
-    results_set(settings, "iterations", "%" PRIu64, plan->passes.items[0].iterations);
+    results_set(settings, "runs", "%" PRIu64, agenda->passes.items[0].runs);
+    results_set(settings, "iterations", "%" PRIu64, agenda->passes.items[0].iterations);
     results_set(settings, "warmup", "%" PRIu64, options->warmups);
     results_set(settings, "seed", "%" PRIu64, options->seed);
     results_set(settings, "shell", "%s", options->shell ? "true" : "false");
@@ -134,26 +134,27 @@ static void describe_settings(const struct plan *plan, struct results *results)
     set_numbered(results, "span", &options->probes.spans);
 }
 
-void identity_describe(const struct plan *plan, struct workshop *workshop, struct results *results)
+void identity_describe(const struct agenda *agenda, struct workshop *workshop,
+                       struct results *results)
 {
     AUTO_FREE char *known = NULL;
     AUTO_FREE char *version = NULL;
     AUTO_FREE char *hash = NULL;
 
-    describe_settings(plan, results);
-    for (uint32_t i = 0; i < max_u64(plan->options->inputs.len, 1); i++)
-        results_add_benchmark(results, plan_benchmark_name(plan, i));
-    for (uint32_t i = 0; i < plan->options->commands.len; i++) {
-        char *program = program_of(plan, i);
+    describe_settings(agenda, results);
+    for (uint32_t i = 0; i < max_u64(agenda->options->inputs.len, 1); i++)
+        results_add_benchmark(results, agenda_benchmark_name(agenda, i));
+    for (uint32_t i = 0; i < agenda->options->commands.len; i++) {
+        char *program = program_of(agenda, i);
 
         if (!program || !known || strcmp(program, known) != 0) {
             free(version);
             free(hash);
-            version = program ? find_version(plan, workshop, program) : NULL;
+            version = program ? find_version(agenda, workshop, program) : NULL;
             hash = program ? find_hash(workshop, program) : NULL;
         }
         free(known);
         known = program;
-        results_add_command(results, plan_command_name(plan, i), version, hash);
+        results_add_command(results, agenda_command_name(agenda, i), version, hash);
     }
 }

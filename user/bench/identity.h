@@ -1,8 +1,9 @@
 /* Says, in the results, what was run and how. */
 #pragma once
 
+#include "bench/agenda.h"
 #include "bench/job.h"
-#include "bench/plan.h"
 
-/* Adds the plan's settings, its benchmarks, and its commands with their versions and hashes. */
-void identity_describe(const struct plan *plan, struct workshop *workshop, struct results *results);
+/* Adds the agenda's settings, its benchmarks, and its commands with their versions and hashes. */
+void identity_describe(const struct agenda *agenda, struct workshop *workshop,
+                       struct results *results);

@@ -15,7 +15,7 @@ enum {
 struct runner {
     const struct runner_options *options;
     const struct bench_options *asked;
-    struct plan *plan;
+    struct agenda *agenda;
     struct results *results;
     VEC(struct measure_setup) setups; /* by pass */
     VEC(open_measure_vec) measures;   /* by pass */
@@ -65,7 +65,7 @@ static struct error *read_expected(void *context)
 {
     struct runner *runner = context;
 
-    vec_each (of, &runner->plan->cases) {
+    vec_each (of, &runner->agenda->cases) {
         AUTO_FREE char *path = words_fill_plain(runner->asked->expect, &of->fillings);
         AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
         byte_vec *content = vec_at(&runner->expected, runner->expected.len);
@@ -95,14 +95,14 @@ static void explain_missing_privileges(struct runner *runner)
 
 static struct error *open_measures(struct runner *runner, size_t index)
 {
-    const struct plan *plan = runner->plan;
-    const struct pass *pass = &plan->passes.items[index];
+    const struct agenda *agenda = runner->agenda;
+    const struct pass *pass = &agenda->passes.items[index];
     struct measure_setup *setup = &runner->setups.items[index];
 
     *setup = (struct measure_setup){
-        .commands = plan->programs.items,
-        .command_count = plan->programs.len,
-        .environment = plan->environment.items,
+        .commands = agenda->programs.items,
+        .command_count = agenda->programs.len,
+        .environment = agenda->environment.items,
         .probes = &runner->asked->probes,
         .caller = runner->options->caller,
         .privileged = runner->options->privileged,
@@ -111,7 +111,7 @@ static struct error *open_measures(struct runner *runner, size_t index)
         .warnings = &runner->warnings,
         .left_out = &runner->left_out,
     };
-    vec_each (of, &plan->cases)
+    vec_each (of, &agenda->cases)
         setup->run_count += of->pass == pass ? of->left : 0;
     vec_each (measure, &pass->measures) {
         void *state = NULL;
@@ -144,7 +144,7 @@ static struct error *close_measures(struct runner *runner, size_t index, struct 
 
 static const byte_vec *expected_of(const struct runner *runner, const struct bench_case *of)
 {
-    return runner->expected.len ? &runner->expected.items[of - runner->plan->cases.items] : NULL;
+    return runner->expected.len ? &runner->expected.items[of - runner->agenda->cases.items] : NULL;
 }
 
 static bool is_traced(const struct job *job)
@@ -189,7 +189,7 @@ static struct error *execute(struct runner *runner, const struct bench_case *of,
     struct measure_run *run = job->run;
     AUTO_CLOSE int own = -1;
 
-    TRY(plan_words(runner->plan, of, &run->argv, &run->environment));
+    TRY(agenda_words(runner->agenda, of, &run->argv, &run->environment));
     vec_each (open, &job->measures)
         if (open->measure->wrap)
             TRY(open->measure->wrap(open->state, run));
@@ -229,7 +229,7 @@ static struct result_process *add_process(struct runner *runner, const struct be
 /* The next run would most likely fail too, and after a timeout take as long. */
 static void give_up(struct runner *runner, struct bench_case *of, pid_t pid, const char *failure)
 {
-    AUTO_FREE char *what = plan_describe(runner->plan, of);
+    AUTO_FREE char *what = agenda_describe(runner->agenda, of);
     uint32_t skipped = of->left - 1;
 
     results_fail_process(add_process(runner, of, pid), "%s", failure);
@@ -286,22 +286,22 @@ static void release_run(struct measure_run *run)
 
 static struct error *measure_once(struct runner *runner, struct bench_case *of, bool warmup)
 {
-    const struct plan *plan = runner->plan;
+    const struct agenda *agenda = runner->agenda;
     __attribute__((cleanup(release_run))) struct measure_run run = {
         .command = of->program,
-        .name = plan_command_name(plan, of->command),
-        .benchmark = plan_benchmark_name(plan, of->benchmark),
+        .name = agenda_command_name(agenda, of->command),
+        .benchmark = agenda_benchmark_name(agenda, of->benchmark),
         .stem = of->stem,
         .process = of->measured,
         .processes = (uint32_t)of->pass->runs,
         .cpus = of->fillings.cpus,
         .warmup = warmup,
-        .executable = xstrdup(plan->programs.items[of->program].executable),
+        .executable = xstrdup(agenda->programs.items[of->program].executable),
     };
     AUTO_JOB struct job job = JOB_INIT;
 
     job.run = &run;
-    job.measures = runner->measures.items[of->pass - plan->passes.items];
+    job.measures = runner->measures.items[of->pass - agenda->passes.items];
 
     struct error *error = execute(runner, of, &job);
     AUTO_FREE char *failure = error ? NULL : find_failure(runner, of, &job);
@@ -317,9 +317,9 @@ static struct error *measure_once(struct runner *runner, struct bench_case *of, 
 static struct error *prepare_and_measure(struct runner *runner, const struct planned_run *run)
 {
     struct workshop *workshop = runner->options->workshop;
-    AUTO_FREE char *line = plan_prepare_line(runner->plan, run->of);
+    AUTO_FREE char *line = agenda_prepare_line(runner->agenda, run->of);
     struct spawn_request request = {"/bin/sh", (char *[]){"sh", "-c", line, NULL},
-                                    runner->plan->environment.items,
+                                    runner->agenda->environment.items,
                                     .timeout_ns = runner->asked->timeout_ns};
     AUTO(error) error = line ? job_errand(workshop, request, NULL) : NULL;
 
@@ -335,7 +335,7 @@ static struct error *prepare_and_measure(struct runner *runner, const struct pla
 
 static struct error *run_pass(struct runner *runner, const struct pass *pass)
 {
-    vec_each (run, &runner->plan->runs) {
+    vec_each (run, &runner->agenda->runs) {
         struct bench_case *of = run->of;
 
         if (of->pass != pass || !of->left)
@@ -343,10 +343,10 @@ static struct error *run_pass(struct runner *runner, const struct pass *pass)
         if (workshop_interrupted(runner->options->workshop))
             break;
 
-        AUTO_FREE char *what = plan_describe(runner->plan, of);
+        AUTO_FREE char *what = agenda_describe(runner->agenda, of);
 
         runner->progress.running = what;
-        runner->progress.left_ns = plan_time_left(runner->plan);
+        runner->progress.left_ns = agenda_time_left(runner->agenda);
         runner->run_start_ns = monotonic_ns();
         show_progress(runner);
         TRY(prepare_and_measure(runner, run));
@@ -360,8 +360,8 @@ static struct error *run_pass(struct runner *runner, const struct pass *pass)
 
 static void warn_of_slowness(const struct runner *runner, size_t index)
 {
-    const struct measure *measure = runner->plan->passes.items[index].measures.items[0];
-    uint64_t left = plan_time_left(runner->plan);
+    const struct measure *measure = runner->agenda->passes.items[index].measures.items[0];
+    uint64_t left = agenda_time_left(runner->agenda);
 
     if (measure->slowdown && left && !runner->options->workshop->interrupted)
         warn_user(runner->options->news, "expect %s to take roughly %s", measure->name,
@@ -370,30 +370,30 @@ static void warn_of_slowness(const struct runner *runner, size_t index)
 
 struct error *runner_run(const struct runner_options *options, struct results *results)
 {
-    struct plan *plan = options->plan;
+    struct agenda *agenda = options->agenda;
     struct runner runner = {
         .options = options,
-        .asked = plan->options,
-        .plan = plan,
+        .asked = agenda->options,
+        .agenda = agenda,
         .results = results,
         .warnings = {warn_once, &runner},
         .left_out = {note_left_out, &runner},
-        .progress.total = plan->runs.len,
+        .progress.total = agenda->runs.len,
     };
     struct error *error =
         runner.asked->expect ? caller_act(options->caller, read_expected, &runner) : NULL;
 
-    vec_at(&runner.setups, plan->passes.len);
-    vec_at(&runner.measures, plan->passes.len);
+    vec_at(&runner.setups, agenda->passes.len);
+    vec_at(&runner.measures, agenda->passes.len);
     /* All are opened first, so that a mistake shows before the wait. */
-    for (size_t i = 0; !error && i < plan->passes.len; i++)
+    for (size_t i = 0; !error && i < agenda->passes.len; i++)
         error = open_measures(&runner, i);
     options->workshop->tick = show_progress;
     options->workshop->context = &runner;
-    for (size_t i = 0; i < plan->passes.len; i++) {
+    for (size_t i = 0; i < agenda->passes.len; i++) {
         if (!error) {
             warn_of_slowness(&runner, i);
-            error = run_pass(&runner, &plan->passes.items[i]);
+            error = run_pass(&runner, &agenda->passes.items[i]);
         }
         error = close_measures(&runner, i, error);
     }

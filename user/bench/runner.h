@@ -1,8 +1,8 @@
-/* Carries out a plan. */
+/* Carries out an agenda. */
 #pragma once
 
+#include "bench/agenda.h"
 #include "bench/job.h"
-#include "bench/plan.h"
 
 struct bench_progress {
     size_t done;
@@ -13,7 +13,7 @@ struct bench_progress {
 
 /* What these point to must outlive the call. */
 struct runner_options {
-    struct plan *plan;
+    struct agenda *agenda;
     struct workshop *workshop;
     const struct caller *caller;
     bool privileged;

@@ -26,7 +26,7 @@ struct bench {
     struct caller *caller;
     string_vec environment;
     char *itt_copy;
-    struct plan *plan;
+    struct agenda *agenda;
     struct workshop workshop;
     int signals;
     bool privileged;
@@ -40,7 +40,7 @@ static void bench_release(struct bench *bench)
     workshop_close(&bench->workshop);
     cleanup_descriptor(&bench->signals);
     results_free(bench->results);
-    plan_free(bench->plan);
+    agenda_free(bench->agenda);
     itt_remove(bench->itt_copy);
     free(bench->hyperfine);
     string_vec_free(&bench->environment);
@@ -81,7 +81,7 @@ static struct error *check_destinations(const struct bench *bench)
         &(struct draft_options){bench->caller, output_path(&bench->settings), 0666, true});
 }
 
-static struct error *make_plan(struct bench *bench, const struct caller *user)
+static struct error *make_agenda(struct bench *bench, const struct caller *user)
 {
     struct bench_settings *settings = &bench->settings;
     struct bench_options *options = &settings->bench;
@@ -96,7 +96,7 @@ static struct error *make_plan(struct bench *bench, const struct caller *user)
         itt_set_environment(&bench->environment, bench->itt_copy);
         vec_push(&options->probes.files, xstrdup(bench->itt_copy));
     }
-    return plan_new(options, user, &bench->environment, &bench->plan);
+    return agenda_new(options, user, &bench->environment, &bench->agenda);
 }
 
 /* From here on, a signal ends the run in hand, and the results are still saved. */
@@ -146,14 +146,14 @@ static struct error *prepare(struct bench *bench)
 
     bench->privileged = features_privileged();
     TRY(workshop_open(&bench->workshop, user));
-    TRY(make_plan(bench, user));
+    TRY(make_agenda(bench, user));
     if (settings->hyperfine)
-        TRY(hyperfine_find(bench->plan, &bench->hyperfine));
+        TRY(hyperfine_find(bench->agenda, &bench->hyperfine));
     TRY(check_destinations(bench));
     bench->results = results_new();
     results_describe(bench->results, bench->caller);
     TRY(catch_signals(bench));
-    identity_describe(bench->plan, &bench->workshop, bench->results);
+    identity_describe(bench->agenda, &bench->workshop, bench->results);
     if (bench->privileged)
         prepare_to_trace();
     return NULL;
@@ -163,7 +163,7 @@ static struct error *measure(struct bench *bench)
 {
     struct progress_line *progress = &bench->progress;
     struct runner_options options = {
-        .plan = bench->plan,
+        .agenda = bench->agenda,
         .workshop = &bench->workshop,
         .caller = bench->caller,
         .privileged = bench->privileged,
@@ -227,7 +227,7 @@ static int present(struct bench *bench)
         scaling_print(bench->results, &terminal, extras);
     fflush(stdout);
     if (bench->hyperfine && !bench->workshop.interrupted &&
-        conclude(hyperfine_check(bench->hyperfine, bench->plan, &bench->workshop, bench->results,
+        conclude(hyperfine_check(bench->hyperfine, bench->agenda, &bench->workshop, bench->results,
                                  &terminal, extras)))
         return STATUS_FAILURE;
     return status;

@@ -1,7 +1,7 @@
 /* The command line of `bench`. */
 #pragma once
 
-#include "bench/plan.h"
+#include "bench/agenda.h"
 #include "cli/compare.h"
 
 struct bench_settings {

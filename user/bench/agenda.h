@@ -52,7 +52,7 @@ struct bench_case {
     cpu_set_t cpus; /* empty if it is not pinned */
     char *stem;
     char *line;     /* filled in */
-    size_t program; /* an index into the plan's programs */
+    size_t program; /* an index into the agenda's programs */
     string_vec argv;
 
     /* The runner keeps these. */
@@ -67,7 +67,7 @@ struct planned_run {
     bool warmup;
 };
 
-struct plan {
+struct agenda {
     const struct bench_options *options;
     const struct caller *user; /* who runs the commands; NULL for ourselves */
     string_vec environment;
@@ -77,24 +77,24 @@ struct plan {
     VEC(struct planned_run) runs;
 };
 
-/* Checks every command on every input. The arguments must outlive the plan. */
-struct error *plan_new(const struct bench_options *options, const struct caller *user,
-                       const string_vec *environment, struct plan **out);
-void plan_free(struct plan *plan);
-DEFINE_AUTO(plan)
+/* Checks every command on every input. The arguments must outlive the agenda. */
+struct error *agenda_new(const struct bench_options *options, const struct caller *user,
+                         const string_vec *environment, struct agenda **out);
+void agenda_free(struct agenda *agenda);
+DEFINE_AUTO(agenda)
 
 /* Gives `argv` and `environment`, which must be empty, what the case runs with. */
-struct error *plan_words(const struct plan *plan, const struct bench_case *of, string_vec *argv,
-                         string_vec *environment);
+struct error *agenda_words(const struct agenda *agenda, const struct bench_case *of,
+                           string_vec *argv, string_vec *environment);
 
-const char *plan_command_name(const struct plan *plan, uint32_t command);
-const char *plan_benchmark_name(const struct plan *plan, uint32_t benchmark);
+const char *agenda_command_name(const struct agenda *agenda, uint32_t command);
+const char *agenda_benchmark_name(const struct agenda *agenda, uint32_t benchmark);
 
 /* The case's --prepare, filled in, or NULL. The caller frees it. */
-char *plan_prepare_line(const struct plan *plan, const struct bench_case *of);
+char *agenda_prepare_line(const struct agenda *agenda, const struct bench_case *of);
 
 /* In words: "'gzip {}' on a.txt with 2 CPUs". The caller frees it. */
-char *plan_describe(const struct plan *plan, const struct bench_case *of);
+char *agenda_describe(const struct agenda *agenda, const struct bench_case *of);
 
 /* From the runs so far; 0 if there is nothing to go by. */
-uint64_t plan_time_left(const struct plan *plan);
+uint64_t agenda_time_left(const struct agenda *agenda);

@@ -1,4 +1,4 @@
-#include "bench/plan.h"
+#include "bench/agenda.h"
 
 #include <ctype.h>
 
@@ -11,32 +11,32 @@ enum {
     STEM_PART_BYTES = 48,
 };
 
-const char *plan_command_name(const struct plan *plan, uint32_t command)
+const char *agenda_command_name(const struct agenda *agenda, uint32_t command)
 {
-    const struct bench_options *options = plan->options;
+    const struct bench_options *options = agenda->options;
 
     return (command < options->names.len ? options->names : options->commands).items[command];
 }
 
-const char *plan_benchmark_name(const struct plan *plan, uint32_t benchmark)
+const char *agenda_benchmark_name(const struct agenda *agenda, uint32_t benchmark)
 {
-    return plan->options->inputs.len ? plan->options->inputs.items[benchmark].name : "";
+    return agenda->options->inputs.len ? agenda->options->inputs.items[benchmark].name : "";
 }
 
-char *plan_prepare_line(const struct plan *plan, const struct bench_case *of)
+char *agenda_prepare_line(const struct agenda *agenda, const struct bench_case *of)
 {
-    const string_vec *lines = &plan->options->prepares;
+    const string_vec *lines = &agenda->options->prepares;
 
     return lines->len ? words_fill(lines->items[of->command % lines->len], &of->fillings) : NULL;
 }
 
-char *plan_describe(const struct plan *plan, const struct bench_case *of)
+char *agenda_describe(const struct agenda *agenda, const struct bench_case *of)
 {
     byte_vec text = {0};
 
-    buffer_printf(&text, "'%s'", plan_command_name(plan, of->command));
+    buffer_printf(&text, "'%s'", agenda_command_name(agenda, of->command));
     if (of->fillings.input)
-        buffer_printf(&text, " on %s", plan_benchmark_name(plan, of->benchmark));
+        buffer_printf(&text, " on %s", agenda_benchmark_name(agenda, of->benchmark));
     if (of->step)
         buffer_printf(&text, " with %u CPU%s", of->step, plural(of->step));
     if (of->pass->alone)
@@ -44,11 +44,11 @@ char *plan_describe(const struct plan *plan, const struct bench_case *of)
     return text.items;
 }
 
-struct error *plan_words(const struct plan *plan, const struct bench_case *of, string_vec *argv,
-                         string_vec *environment)
+struct error *agenda_words(const struct agenda *agenda, const struct bench_case *of,
+                           string_vec *argv, string_vec *environment)
 {
-    *environment = child_environment(NULL, plan->environment.items);
-    if (!plan->options->shell)
+    *environment = child_environment(NULL, agenda->environment.items);
+    if (!agenda->options->shell)
         return words_split(of->line, environment, argv);
     vec_push(argv, xstrdup("/bin/sh"));
     vec_push(argv, xstrdup("-c"));
@@ -57,13 +57,13 @@ struct error *plan_words(const struct plan *plan, const struct bench_case *of, s
     return NULL;
 }
 
-static void add_pass(struct plan *plan, measure_vec measures)
+static void add_pass(struct agenda *agenda, measure_vec measures)
 {
-    const struct bench_options *options = plan->options;
+    const struct bench_options *options = agenda->options;
     const struct measure *first = measures.items[0];
     const struct measure *defaults = first->default_runs ? first : measure_table[0];
 
-    vec_push(&plan->passes,
+    vec_push(&agenda->passes,
              {measures, first->alone, options->runs ? options->runs : defaults->default_runs,
               options->iterations ? options->iterations : defaults->default_iterations});
 }
@@ -76,21 +76,21 @@ static bool is_chosen(const struct bench_options *options, const struct measure 
     return !options->measures.len && measure == measure_table[0];
 }
 
-static void add_passes(struct plan *plan)
+static void add_passes(struct agenda *agenda)
 {
     measure_vec together = {0};
 
     for (const struct measure *const *measure = measure_table; *measure; measure++)
-        if (is_chosen(plan->options, *measure) && !(*measure)->alone)
+        if (is_chosen(agenda->options, *measure) && !(*measure)->alone)
             vec_push(&together, *measure);
     if (together.len)
-        add_pass(plan, together);
+        add_pass(agenda, together);
     for (const struct measure *const *measure = measure_table; *measure; measure++) {
         measure_vec one = {0};
 
-        if (is_chosen(plan->options, *measure) && (*measure)->alone) {
+        if (is_chosen(agenda->options, *measure) && (*measure)->alone) {
             vec_push(&one, *measure);
-            add_pass(plan, one);
+            add_pass(agenda, one);
         }
     }
 }
@@ -150,42 +150,42 @@ static void append_stem(byte_vec *stem, uint32_t index, const char *name)
         stem->items[--stem->len] = '\0';
 }
 
-static char *make_stem(const struct plan *plan, const struct bench_case *of)
+static char *make_stem(const struct agenda *agenda, const struct bench_case *of)
 {
     byte_vec stem = {0};
 
-    append_stem(&stem, of->command, plan_command_name(plan, of->command));
+    append_stem(&stem, of->command, agenda_command_name(agenda, of->command));
     if (of->fillings.input)
-        append_stem(&stem, of->benchmark, plan_benchmark_name(plan, of->benchmark));
+        append_stem(&stem, of->benchmark, agenda_benchmark_name(agenda, of->benchmark));
     if (of->step)
         buffer_printf(&stem, "_%ucpu", of->step);
     return stem.items;
 }
 
-static struct error *find_program(struct plan *plan, struct bench_case *of)
+static struct error *find_program(struct agenda *agenda, struct bench_case *of)
 {
     __attribute__((cleanup(string_vec_free))) string_vec environment = {0};
     AUTO_FREE char *executable = NULL;
 
-    TRY(error_context(plan_words(plan, of, &of->argv, &environment), "in the command '%s'",
-                      plan->options->commands.items[of->command]));
-    TRY(child_locate(plan->user, of->argv.items[0], environment.items, &executable));
-    for (; of->program < plan->programs.len; of->program++)
-        if (strcmp(plan->programs.items[of->program].executable, executable) == 0)
+    TRY(error_context(agenda_words(agenda, of, &of->argv, &environment), "in the command '%s'",
+                      agenda->options->commands.items[of->command]));
+    TRY(child_locate(agenda->user, of->argv.items[0], environment.items, &executable));
+    for (; of->program < agenda->programs.len; of->program++)
+        if (strcmp(agenda->programs.items[of->program].executable, executable) == 0)
             return NULL;
-    vec_push(&plan->programs, {TAKE(executable), of->argv.items});
+    vec_push(&agenda->programs, {TAKE(executable), of->argv.items});
     return NULL;
 }
 
-static struct error *add_cases(struct plan *plan, const struct pass *pass, uint32_t step,
+static struct error *add_cases(struct agenda *agenda, const struct pass *pass, uint32_t step,
                                const cpu_set_t *allowed)
 {
-    const struct bench_options *options = plan->options;
+    const struct bench_options *options = agenda->options;
     cpu_set_t cpus = step ? choose_cpus(allowed, step) : options->pin;
 
     for (uint32_t benchmark = 0; benchmark < max_u64(options->inputs.len, 1); benchmark++) {
         for (uint32_t command = 0; command < options->commands.len; command++) {
-            struct bench_case *of = vec_at(&plan->cases, plan->cases.len);
+            struct bench_case *of = vec_at(&agenda->cases, agenda->cases.len);
 
             *of = (struct bench_case){command, benchmark, step, pass, .cpus = cpus};
             of->fillings = (struct fillings){
@@ -193,106 +193,106 @@ static struct error *add_cases(struct plan *plan, const struct pass *pass, uint3
                 .iterations = pass->iterations,
                 .cpus = step ? step : (uint32_t)CPU_COUNT(allowed),
             };
-            of->stem = make_stem(plan, of);
+            of->stem = make_stem(agenda, of);
             of->line = words_fill(options->commands.items[command], &of->fillings);
-            TRY(find_program(plan, of));
+            TRY(find_program(agenda, of));
         }
     }
     return NULL;
 }
 
 /* Each round has every case once, so a machine that drifts, or an early end, treats all alike. */
-static void add_round(struct plan *plan, const struct pass *pass, bool warmup,
+static void add_round(struct agenda *agenda, const struct pass *pass, bool warmup,
                       unsigned short *random)
 {
-    size_t first = plan->runs.len;
+    size_t first = agenda->runs.len;
 
-    vec_each (of, &plan->cases) {
+    vec_each (of, &agenda->cases) {
         if (of->pass != pass)
             continue;
 
-        size_t place = first + (size_t)nrand48(random) % (plan->runs.len - first + 1);
+        size_t place = first + (size_t)nrand48(random) % (agenda->runs.len - first + 1);
 
-        vec_push(&plan->runs, {0});
-        *vec_last(&plan->runs) = plan->runs.items[place];
-        plan->runs.items[place] = (struct planned_run){of, warmup};
+        vec_push(&agenda->runs, {0});
+        *vec_last(&agenda->runs) = agenda->runs.items[place];
+        agenda->runs.items[place] = (struct planned_run){of, warmup};
         of->left++;
     }
 }
 
-static struct error *add_runs(struct plan *plan)
+static struct error *add_runs(struct agenda *agenda)
 {
-    uint64_t seed = plan->options->seed;
+    uint64_t seed = agenda->options->seed;
     unsigned short random[] = {0x330e, (unsigned short)seed, (unsigned short)(seed >> 16)};
 
-    vec_each (pass, &plan->passes) {
-        uint64_t warmups = pass->alone ? 0 : plan->options->warmups;
+    vec_each (pass, &agenda->passes) {
+        uint64_t warmups = pass->alone ? 0 : agenda->options->warmups;
 
-        if ((warmups + pass->runs) * plan->cases.len > MAX_RUNS)
+        if ((warmups + pass->runs) * agenda->cases.len > MAX_RUNS)
             return error_of(ERROR_USAGE, "that is over %s runs; lower --runs or --warmup",
                             format_count(MAX_RUNS).text);
         for (uint64_t round = 0; round < warmups + pass->runs; round++)
-            add_round(plan, pass, round < warmups, random);
+            add_round(agenda, pass, round < warmups, random);
     }
     return NULL;
 }
 
-struct error *plan_new(const struct bench_options *options, const struct caller *user,
-                       const string_vec *environment, struct plan **out)
+struct error *agenda_new(const struct bench_options *options, const struct caller *user,
+                         const string_vec *environment, struct agenda **out)
 {
-    AUTO(plan) plan = xcalloc(1, sizeof(*plan));
+    AUTO(agenda) agenda = xcalloc(1, sizeof(*agenda));
     cpu_set_t allowed = {0};
 
-    plan->options = options;
-    plan->user = user;
-    plan->environment = child_environment(NULL, environment->items);
+    agenda->options = options;
+    agenda->user = user;
+    agenda->environment = child_environment(NULL, environment->items);
     TRY(find_cpus(options, &allowed));
-    add_passes(plan);
-    vec_each (pass, &plan->passes) {
+    add_passes(agenda);
+    vec_each (pass, &agenda->passes) {
         if (!options->scale.len)
-            TRY(add_cases(plan, pass, 0, &allowed));
+            TRY(add_cases(agenda, pass, 0, &allowed));
         /* A simulation runs one thread at a time, however many CPUs it has. */
         vec_each (step, &options->scale)
             if (!pass->alone || step == vec_last(&options->scale))
-                TRY(add_cases(plan, pass, *step, &allowed));
+                TRY(add_cases(agenda, pass, *step, &allowed));
     }
-    TRY(add_runs(plan));
-    *out = TAKE(plan);
+    TRY(add_runs(agenda));
+    *out = TAKE(agenda);
     return NULL;
 }
 
-void plan_free(struct plan *plan)
+void agenda_free(struct agenda *agenda)
 {
-    if (!plan)
+    if (!agenda)
         return;
-    vec_each (pass, &plan->passes)
+    vec_each (pass, &agenda->passes)
         vec_free(&pass->measures);
-    vec_each (of, &plan->cases) {
+    vec_each (of, &agenda->cases) {
         free(of->stem);
         free(of->line);
         string_vec_free(&of->argv);
     }
-    vec_each (program, &plan->programs)
+    vec_each (program, &agenda->programs)
         free((char *)program->executable);
-    string_vec_free(&plan->environment);
-    vec_free(&plan->passes);
-    vec_free(&plan->cases);
-    vec_free(&plan->programs);
-    vec_free(&plan->runs);
-    free(plan);
+    string_vec_free(&agenda->environment);
+    vec_free(&agenda->passes);
+    vec_free(&agenda->cases);
+    vec_free(&agenda->programs);
+    vec_free(&agenda->runs);
+    free(agenda);
 }
 
-uint64_t plan_time_left(const struct plan *plan)
+uint64_t agenda_time_left(const struct agenda *agenda)
 {
     double typical = 0; /* for a case that has not run yet: the mean of the latest pass that has */
     double left = 0;
 
-    vec_each (pass, &plan->passes) {
+    vec_each (pass, &agenda->passes) {
         double sum = 0;
         size_t known = 0;
         size_t unknown_runs = 0;
 
-        vec_each (of, &plan->cases) {
+        vec_each (of, &agenda->cases) {
             if (of->pass == pass && of->ended) {
                 double mean = (double)of->spent_ns / of->ended;
 
