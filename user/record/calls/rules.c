@@ -43,7 +43,9 @@ void rules_configure(struct probes_bpf *bpf, const struct plan *plan)
     bpf->rodata->filters_calls =
         options->chosen.len || options->blocked.len || options->depth || options->threshold_ns;
     bpf->rodata->filter = call_options_filter(options);
-    if (reads_strings(plan) && probes_may_sleep()) {
+    if (reads_strings(plan) && !bpf->rodata_counts->counter_count && probes_may_sleep()) {
+        /* A program that sleeps may not name a map of perf events, even in code that never runs. */
+        bpf_map__set_autocreate(bpf->maps.counters, false);
         bpf->rodata->may_sleep = true;
         bpf_program__set_flags(bpf->progs.at_site, BPF_F_SLEEPABLE);
         bpf_program__set_flags(bpf->progs.at_return, BPF_F_SLEEPABLE);

@@ -15,7 +15,7 @@ struct rules {
     struct intern_table argument_lists; /* of struct argument_places */
 };
 
-/* Before the programs are loaded, and after. */
+/* Between kernel_share_maps and loading the programs, and after. */
 void rules_configure(struct probes_bpf *bpf, const struct plan *plan);
 struct error *rules_open(struct rules *rules, struct probes_bpf *bpf);
 void rules_close(struct rules *rules);

@@ -25,8 +25,8 @@ struct error *attacher_load(struct attacher *attacher, struct kernel *kernel, bo
     uprobes_prepare(attacher->bpf->progs.at_site, attacher->mechanism);
     uprobes_prepare(attacher->bpf->progs.at_return, attacher->mechanism);
     bpf_program__set_autoload(attacher->bpf->progs.at_return, attacher->returns != RETURNS_SITES);
-    rules_configure(attacher->bpf, attacher->plan);
     TRY(kernel_share_maps(kernel, attacher->bpf->obj));
+    rules_configure(attacher->bpf, attacher->plan);
 
     int code = -probes_bpf__load(attacher->bpf);
 
