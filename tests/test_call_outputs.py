@@ -176,7 +176,7 @@ def test_odd_names_and_values_stay_text(odd):
         [(name, ARGUMENTS, "-7")]
     assert {"arguments": ARGUMENTS, "result": "-7"} in [
         event["args"] for event in json.loads(text_of(odd, "chrome"))["traceEvents"]
-        if event["name"] == name]
+        if event["name"] == "odd" + ODD]
     assert f"say;{name.replace(';', ':')} " in text_of(odd, "folded")
     assert name in [lines[0] for lines in drawn_by_graphviz(text_of(odd, "dot")).values()]
     picture = ElementTree.fromstring(text_of(odd, "flamegraph"))
