@@ -73,7 +73,7 @@ static int compare_pids(const void *a, const void *b)
     return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
 }
 
-struct reading {
+struct folder_job {
     const char *path;
     pid_t pid;
     struct tally *tally;
@@ -82,33 +82,33 @@ struct reading {
 
 static struct error *read_folder(void *context)
 {
-    struct reading *reading = context;
+    struct folder_job *job = context;
     AUTO_VEC u32_vec children = {0};
     bool exited = false;
 
-    TRY(add_process(reading->path, reading->pid, reading->tally, &exited));
+    TRY(add_process(job->path, job->pid, job->tally, &exited));
     if (!exited)
         return error_new("it stops before the program's end");
 
-    DIR *folder = opendir(reading->path);
+    DIR *folder = opendir(job->path);
 
     if (!folder)
-        return error_errno(errno, "%s", reading->path);
+        return error_errno(errno, "%s", job->path);
     for (struct dirent *entry; (entry = readdir(folder));) {
         if (strncmp(entry->d_name, FOLDER_LOG, strlen(FOLDER_LOG)) != 0)
             continue;
 
         uint32_t pid = (uint32_t)strtoul(entry->d_name + strlen(FOLDER_LOG), NULL, 10);
 
-        if (pid != (uint32_t)reading->pid)
+        if (pid != (uint32_t)job->pid)
             vec_push(&children, pid);
     }
     closedir(folder);
     vec_sort(&children, compare_pids);
     vec_each (pid, &children) {
-        AUTO(error) error = add_process(reading->path, (int)*pid, reading->tally, &exited);
+        AUTO(error) error = add_process(job->path, (int)*pid, job->tally, &exited);
 
-        reading->unfinished += error || !exited;
+        job->unfinished += error || !exited;
     }
     return NULL;
 }
@@ -116,13 +116,13 @@ static struct error *read_folder(void *context)
 struct error *folder_tally(const struct caller *caller, const char *path, pid_t pid,
                            struct tally *tally, size_t *unfinished)
 {
-    struct reading reading = {path, pid, tally};
+    struct folder_job job = {path, pid, tally};
 
     survive_truncated_files();
     TRY(error_fix(
-        error_context(caller_act(caller, read_folder, &reading), "cannot use Callgrind's output"),
+        error_context(caller_act(caller, read_folder, &job), "cannot use Callgrind's output"),
         "check that TMPDIR has room, and that 'valgrind --tool=callgrind' runs the command"));
-    *unfinished = reading.unfinished;
+    *unfinished = job.unfinished;
     return NULL;
 }
 

@@ -84,7 +84,7 @@ static void end_at(struct walk *walk, struct dumping_thread *thread, size_t dept
     const struct open_phase *open = &thread->open.items[depth];
 
     if (open->occurrence != SIZE_MAX) {
-        struct occurrence *occurrence = &walk->tally->occurrences.items[open->occurrence];
+        struct tallied_phase *occurrence = &walk->tally->occurrences.items[open->occurrence];
 
         occurrence->ended = true;
         for (int i = 0; i < CALLGRIND_EVENTS; i++)

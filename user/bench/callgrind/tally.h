@@ -17,7 +17,7 @@ struct phase_symbols {
 void phase_symbols_add(struct phase_symbols *table, const char *symbol, const char *phase);
 void phase_symbols_free(struct phase_symbols *table);
 
-struct occurrence {
+struct tallied_phase {
     uint32_t phase; /* in the tally's `names` */
     bool ended;
     struct callgrind_counts counts;
@@ -29,7 +29,7 @@ struct tally {
     bool markers;
 
     struct intern_table names;
-    VEC(struct occurrence) occurrences; /* a process's are in the order in which they began */
+    VEC(struct tallied_phase) occurrences; /* a process's are in the order in which they began */
     struct callgrind_counts total;
     /* Two threads had phases open at once, in dumps that don't keep threads apart. */
     bool mixed;
