@@ -15,6 +15,7 @@ struct bench_options {
     string_vec names; /* of the first commands */
     input_vec inputs;
     measure_vec measures;
+    struct counter_set counters;
     uint64_t runs;
     uint64_t iterations;
     uint64_t warmups;

@@ -104,6 +104,7 @@ static struct error *open_measures(struct runner *runner, size_t index)
         .command_count = agenda->programs.len,
         .environment = agenda->environment.items,
         .probes = &runner->asked->probes,
+        .counters = runner->asked->counters,
         .caller = runner->options->caller,
         .privileged = runner->options->privileged,
         .trace_folder = runner->asked->trace_folder,
@@ -113,6 +114,9 @@ static struct error *open_measures(struct runner *runner, size_t index)
     };
     vec_each (of, &agenda->cases)
         setup->run_count += of->pass == pass ? of->left : 0;
+    vec_each (measure, &pass->measures)
+        if ((*measure)->choose)
+            TRY((*measure)->choose(setup));
     vec_each (measure, &pass->measures) {
         void *state = NULL;
 
@@ -195,6 +199,7 @@ static struct error *execute(struct runner *runner, const struct bench_case *of,
             TRY(open->measure->wrap(open->state, run));
     job->request = (struct spawn_request){run->executable, run->argv.items, run->environment.items,
                                           .cpus = &of->cpus, runner->asked->timeout_ns};
+    job->request.fixed_addresses = run->fixed_addresses;
     job->takes_frames = !of->pass->alone && !run->warmup;
     TRY(connect_streams(runner, of, job, &own));
     return job_run(runner->options->workshop, job);

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/personality.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -33,6 +34,7 @@ struct order {
     size_t argument_count;
     uint64_t timeout_ns;
     cpu_set_t cpus; /* empty to leave them */
+    bool fixed_addresses;
 };
 
 struct answer {
@@ -163,9 +165,16 @@ static struct error *serve_one(const struct server *server, const struct order *
         .inheritance = &server->inheritance,
     };
 
-    TRY(child_fork(&options, &child));
+    int usual = personality(0xffffffff); /* only asks */
 
-    struct error *error = supervise(server, order, &child, options.executable, reply);
+    if (order->fixed_addresses)
+        personality((unsigned)usual | ADDR_NO_RANDOMIZE);
+
+    struct error *error = child_fork(&options, &child);
+
+    personality((unsigned)usual);
+    TRY(error);
+    error = supervise(server, order, &child, options.executable, reply);
 
     cleanup_descriptor(&child.gate);
     wait4(child.pid, &reply->outcome.wait_status, 0, &reply->outcome.usage);
@@ -297,6 +306,7 @@ struct error *spawner_hold(struct spawner *spawner, const struct spawn_request *
                              .msg_controllen = sizeof(passed)};
     struct answer reply;
 
+    order.fixed_addresses = request->fixed_addresses;
     if (request->cpus)
         order.cpus = *request->cpus;
     buffer_append(&text, request->executable, strlen(request->executable) + 1);

@@ -19,6 +19,7 @@ struct spawn_request {
     int errors;
     const cpu_set_t *cpus; /* or NULL */
     uint64_t timeout_ns;   /* or 0 */
+    bool fixed_addresses;  /* if the kernel allows it */
 };
 
 enum spawn_ending {

@@ -27,6 +27,11 @@ static struct error *option_measure(const char *text, void *field)
     return NULL;
 }
 
+static struct error *option_event(const char *text, void *field)
+{
+    return counter_set_add(field, text);
+}
+
 static struct error *option_any_count(const char *text, void *field)
 {
     return parse_count(text, 0, INT32_MAX, field);
@@ -91,6 +96,8 @@ static const struct cli_option running_options[] = {
      option_list, FIELD(suites)},
     {"measure", 'm', "MEASURE", "time (the default), counters or callgrind; repeatable",
      option_measure, FIELD(bench.measures)},
+    {"event", 0, "EVENTS", "what counters counts (cycles,instructions,cache-misses,branch-misses)",
+     option_event, FIELD(bench.counters)},
     {"runs", 'r', "N", "processes of each command on each input (10; 3 under callgrind)",
      option_count, FIELD(bench.runs)},
     {"iterations", 0, "N", "fills {iterations} in the command (10; 1 under callgrind)",
@@ -160,6 +167,14 @@ static bool is_used(const struct bench_options *bench, const char *placeholder)
     return mentions(&bench->commands, placeholder) || mentions(&bench->prepares, placeholder);
 }
 
+static bool has_measure(const struct bench_options *bench, const char *name)
+{
+    vec_each (measure, &bench->measures)
+        if (*measure == measure_find(name))
+            return true;
+    return false;
+}
+
 static struct error *check(const struct bench_settings *settings)
 {
     const struct bench_options *bench = &settings->bench;
@@ -181,6 +196,8 @@ static struct error *check(const struct bench_settings *settings)
         return error_of(ERROR_USAGE, "no command takes the inputs; write {} where they go");
     if (bench->probes.itt && bench->probes.no_markers)
         return error_of(ERROR_USAGE, "--itt works through markers; leave out --no-markers");
+    if (bench->counters.len && !has_measure(bench, "counters"))
+        return error_of(ERROR_USAGE, "--event is for the measure counters; add --measure counters");
     if (bench->as_root && getuid() != 0)
         return error_new("--as-root needs root; run this with sudo");
     if (bench->iterations && !is_used(bench, "{iterations}"))
