@@ -31,6 +31,7 @@ struct gathering {
     /* Keys with no event are phases, and with no phase either, benchmarks. */
     struct intern_table groups;
     u32_vec sides; /* which have each group */
+    string_vec lone_events[2]; /* a's and b's */
 };
 
 /* The first of these that a phase has stands for its speed. Sightglass's clock counts cycles. */
@@ -176,8 +177,19 @@ static void note_lone_series(struct bench_comparison *comparison, struct gatheri
                  benchmark_label(lone->benchmark, lone->cpus));
     else if (*vec_at(&gathering->sides, series->phase_group) != BOTH_SIDES)
         comparison_warn(comparison, "only %s has the phase '%s'", side, lone->phase);
-    else if (series->rank < ARRAY_LEN(times))
-        comparison_warn(comparison, "only %s has the event '%s'", side, lone->event);
+    else if (!is_account_event(lone->event))
+        add_once(&gathering->lone_events[!lone->a.count], xstrdup(lone->event));
+}
+
+static void warn_of_events(struct bench_comparison *comparison, const char *side,
+                           string_vec *events)
+{
+    if (events->len == 1)
+        comparison_warn(comparison, "only %s has the event '%s'", side, events->items[0]);
+    else if (events->len)
+        comparison_warn(comparison, "only %s has the event '%s' and %zu more", side,
+                        events->items[0], events->len - 1);
+    string_vec_free(events);
 }
 
 /* A phase that is called twice as often at the same speed would otherwise pass as unchanged. */
@@ -217,6 +229,8 @@ void comparison_gather(struct bench_comparison *comparison, struct pairing *pair
             check_iterations(comparison, difference);
         vec_push(&pairing->differences, *difference);
     }
+    warn_of_events(comparison, "A", &gathering.lone_events[0]);
+    warn_of_events(comparison, "B", &gathering.lone_events[1]);
     intern_free(&gathering.names);
     intern_free(&gathering.keys);
     intern_free(&gathering.groups);
