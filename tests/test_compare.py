@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import math
+import os
 import random
 import re
 from pathlib import Path
@@ -14,7 +15,7 @@ from scipy import stats
 from harness import ROOT, need, phasescope, run
 
 COLUMNS = "arch engine engine_flags wasm process iteration phase event count".split()
-SIGHTGLASS = ROOT.parent / "shared/data/sightglass"
+SIGHTGLASS = Path(os.environ.get("SIGHTGLASS_RESULTS", ROOT.parent / "shared/data/sightglass"))
 
 
 def results(name, *commands, **keys):
@@ -151,7 +152,7 @@ def test_text_is_short_and_names_the_cause_that_grew():
 
     path = results("r.json", side(10**7, 10**6, 1000), side(2 * 10**7, 21 * 10**6, 3000))
     text = phasescope("compare", path).stdout
-    assert re.search(r"link +10.0 ms +20.0 ms +A is 1.99x to 2.01x faster than B\n"
+    assert re.search(r"link +10.0 ms +20.0 ms +A is 2.00x faster than B\n"
                      r" +grew in B: lock \+20.0 ms\n", text)
     assert re.search(r"parse .* no difference \(0.2\d% would show\)", text)
     assert len(text.splitlines()) < 14

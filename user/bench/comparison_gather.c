@@ -30,7 +30,7 @@ struct gathering {
     VEC(struct series) series; /* by key */
     /* Keys with no event are phases, and with no phase either, benchmarks. */
     struct intern_table groups;
-    u32_vec sides; /* which have each group */
+    u32_vec sides;             /* which have each group */
     string_vec lone_events[2]; /* a's and b's */
 };
 
