@@ -282,3 +282,15 @@ def test_hostile_names_stay_text():
     markdown = phasescope("compare", path, "--markdown", "--fail-above", "1", status=3).stdout
     assert not re.search(r"[<@`\[\\]", re.sub(r"<code>[^<`|]*</code>|`[^`<|\n]*`", "", markdown))
     assert {line.count("|") for line in markdown.splitlines() if "|" in line} == {7}
+
+
+def test_a_stored_version_1_file_keeps_its_values():
+    path = ROOT / "tests/stored/results-v1.json"
+    total = compare(path)["comparisons"][0]
+    assert [total[key] for key in ("phase", "event", "b_command", "a_mean", "b_mean")] == [
+        "total", "nanoseconds", "./thirds 9000000 50", 137_353_666, 156_277_928]
+    rows = json.loads(phasescope("compare", path, "--raw", "json").stdout)
+    assert len(rows) == 176
+    assert [row["count"] for row in rows
+            if (row["process"], row["phase"], row["event"]) == (1, "third_middle", "nanoseconds")
+            ] == [15_948_926, 14_703_571, 15_528_388]

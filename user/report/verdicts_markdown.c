@@ -31,6 +31,22 @@ static bool is_plain_word(const char *word)
     return true;
 }
 
+/* The punctuation around it stays outside the code. */
+static void put_quoted_name(FILE *out, const char *word)
+{
+    const char *start = word + strspn(word, "'(");
+    const char *end = start + strlen(start);
+
+    while (end > start && strchr("'),;", end[-1]))
+        end--;
+
+    AUTO_FREE char *name = xmemdup(start, (size_t)(end - start));
+
+    fprintf(out, "%.*s", (int)(start - word), word);
+    put_name(out, name);
+    fputs(end, out);
+}
+
 /* A sentence of ours with users' text in it. */
 static void put_sentence(FILE *out, const char *sentence)
 {
@@ -40,7 +56,7 @@ static void put_sentence(FILE *out, const char *sentence)
         if (is_plain_word(word))
             fputs(word, out);
         else
-            put_name(out, word);
+            put_quoted_name(out, word);
         if (rest)
             fputc(' ', out);
     }
