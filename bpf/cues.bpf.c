@@ -6,6 +6,7 @@
 
 #include "counters.bpf.h"
 #include "cues_raw.h"
+#include "tally.bpf.h"
 
 #define SYS_WRITE 1
 #define SYS_WRITEV 20
@@ -118,6 +119,7 @@ static __always_inline int scan_write(struct pt_regs *regs, long written, bool v
     if (!scan.thread || task->thread_info.status & X86_STATUS_COMPAT)
         return 0;
     send_counts(scan.thread, scan.thread);
+    send_tally();
 
     struct output_state *state =
         bpf_task_storage_get(&outputs, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);

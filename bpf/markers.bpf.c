@@ -3,6 +3,7 @@
 
 #include "counters.bpf.h"
 #include "markers_raw.h"
+#include "tally.bpf.h"
 
 /* phasescope:marker(kind, text, size, value) */
 SEC("uprobe")
@@ -13,6 +14,7 @@ int at_marker(struct pt_regs *regs)
     if (!thread)
         return 0;
     send_counts(thread, thread);
+    send_tally();
 
     struct raw_marker record = {.kind = regs->di, .value = regs->cx};
     __u8 flags = bpf_get_attach_cookie(regs);
@@ -38,6 +40,7 @@ int at_span_point(struct pt_regs *regs)
     if (!thread)
         return 0;
     send_counts(thread, thread);
+    send_tally();
 
     __u64 cookie = bpf_get_attach_cookie(regs);
     struct raw_span_point record = {

@@ -6,6 +6,7 @@
 
 #include "counters.bpf.h"
 #include "probes_calls.bpf.h"
+#include "tally.bpf.h"
 
 struct task_struct___signals {
     unsigned long sas_ss_sp;
@@ -74,6 +75,7 @@ int at_site(struct pt_regs *regs)
     if (!thread)
         return 0;
     send_counts(thread, thread);
+    send_tally();
 
     union site_cookie cookie = {.bits = bpf_get_attach_cookie(regs)};
     bool jumps = cookie.base != COOKIE_NO_REGISTER || cookie.index != COOKIE_NO_REGISTER;
@@ -110,6 +112,7 @@ int at_return(struct pt_regs *regs)
     if (!thread)
         return 0;
     send_counts(thread, thread);
+    send_tally();
 
     union site_cookie cookie = {.bits = bpf_get_attach_cookie(regs)};
     struct raw_site record = {

@@ -45,7 +45,8 @@ struct cpu_state {
     __u8 softirq;      /* the soft interrupt being handled, plus 1 */
     __u8 in_timer;
     __u8 in_ipi;
-    __u8 unused[5];
+    __u8 wants_tallies; /* set by the recorder; see tally.bpf.h */
+    __u8 unused[4];
 
     __u64 lost_seen; /* set by the recorder: `lost` when it last looked */
     __s32 queued;    /* target threads that wait for this CPU */

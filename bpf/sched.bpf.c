@@ -3,12 +3,15 @@
 #include "foreign.bpf.h"
 #include "membership.bpf.h"
 #include "stacks.bpf.h"
+#include "tally.bpf.h"
 #include "usage.bpf.h"
 
 /* Set by the recorder while it has to act at once on a new process or program. */
 __u32 processes_are_urgent;
 /* Set by the recorder if it looks for probes in the files that the target loads. */
 __u32 follows_code;
+/* The peak that our child had as a copy of us, which the kernel keeps in its `maxrss`. */
+__u64 launcher_peak;
 
 static __noinline void send_new_code(struct task_struct *task, struct thread_state *state)
 {
@@ -78,6 +81,7 @@ int on_hrtimer_expire_exit(void *arguments)
 
     if (state && state->id)
         check_code(current, state);
+    send_tally();
     return 0;
 }
 
@@ -136,6 +140,8 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
         send_counts(out ? out->id : 0, in ? in->id : 0);
     if (out && !preempt)
         take_wait_stack(ctx, prev, out);
+    if (out)
+        send_tally();
 
     struct raw_switch record = {.header = header_now(RAW_SWITCH, 0)};
 
@@ -309,6 +315,7 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_tid, struct linux_binprm
 
     if (state && state->awaits_exec && admit(state)) {
         state->awaits_exec = false;
+        launcher_peak = task->signal->maxrss;
         state->on_cpu = true;
         announce(task, state, RAW_THREAD_ON_CPU, 0, false);
 
@@ -322,6 +329,7 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_tid, struct linux_binprm
     if (!state)
         return 0;
     send_exec(task, state->id, program);
+    send_tally();
     if (follows_code)
         send_new_code(task, state);
     return 0;
@@ -335,7 +343,10 @@ int BPF_PROG(on_exit, struct task_struct *task)
     if (id) {
         struct raw_number record = {.header = header_now(RAW_EXIT, id),
                                     .number = (__u32)task->exit_code};
+        __u64 peak = task->signal->maxrss;
 
+        if (!task->signal->live.counter)
+            send_last_tally(peak > launcher_peak ? peak : 0);
         send_lifecycle(&record.header, sizeof(record), false);
     }
     return 0;

@@ -17,6 +17,7 @@ enum raw_sched_type {
     RAW_RESCAN,                   /* the header alone: a task has changed its cgroup */
     RAW_NEW_CODE,                 /* raw_number: the PID, whose executable mappings have changed */
     RAW_USAGE,                    /* raw_usage */
+    RAW_TALLY,                    /* raw_tally; flags: 1 if its process ends */
 };
 
 enum raw_selection {
@@ -134,6 +135,16 @@ struct raw_usage {
     __u64 read_bytes;
     __u64 written_bytes;
     __u64 faults;
+};
+
+/* The first three are the thread's own, since its start. The pages are its process's. */
+struct raw_tally {
+    struct raw_header header;
+    __u64 faults;
+    __u64 read_bytes;
+    __u64 written_bytes;
+    __u64 resident_pages;
+    __u64 peak_pages;
 };
 
 struct raw_rename {

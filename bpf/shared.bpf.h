@@ -20,6 +20,7 @@ struct thread_state {
     __u64 cgroups;    /* the css_set that membership was last decided for */
     __u64 runtime;    /* the kernel's count of its CPU time when it last left a CPU */
     __u64 left_cpu;   /* when that was */
+    __u64 tally;      /* a digest of the last one that was sent */
     __u32 queued_on;  /* the CPU, plus 1, whose `queued` counts it */
     __u32 code_pages; /* how many its process had when we last looked */
     __u8 on_cpu;

@@ -106,12 +106,30 @@ typedef struct {
     void *vdso;
 } mm_context_t;
 
+struct percpu_counter {
+    __s64 count;
+};
+
+typedef struct {
+    __s64 counter;
+} atomic64_t;
+
+struct mm_rss_stat {
+    atomic64_t count[4];
+};
+
+struct mm_struct___atomic_rss {
+    struct mm_rss_stat rss_stat;
+};
+
 struct mm_struct {
     unsigned long start_stack;
     mm_context_t context;
     struct uprobes_state uprobes_state;
     unsigned long arg_start, arg_end;
     unsigned long exec_vm;
+    unsigned long hiwater_rss;
+    struct percpu_counter rss_stat[4];
 };
 
 struct task_io_accounting {
@@ -134,6 +152,7 @@ struct signal_struct {
     unsigned long min_flt, maj_flt;
     struct task_io_accounting ioac;
     unsigned long long sum_sched_runtime;
+    unsigned long maxrss;
 };
 
 struct task_struct {

@@ -2,22 +2,32 @@
 
 #include <math.h>
 
-/* A running span, or a report or counts, which take no time. */
+/* A running span; or else something that takes no time. */
 struct deed {
     uint64_t start;
     uint64_t end;
     uint32_t opener;
     uint32_t context;
     uint32_t serial; /* keeps the order of deeds at one instant */
-    uint32_t counts; /* an index in the walk's, plus 1; or 0 */
-    bool switched;
-    struct reported report;
+    enum {
+        DEED_RUN,
+        DEED_REPORT,
+        DEED_SPENDING,
+        DEED_COUNTS,
+    } kind;
+    union {
+        bool switched;
+        struct reported report;
+        struct spending spent;
+        uint32_t counts; /* an index in the walk's */
+    };
 };
 
 struct part {
     struct phase_instance instance;
     uint32_t opener;
     uint32_t pid;
+    uint64_t resident_bytes; /* at its start */
 };
 
 struct walk {
@@ -28,6 +38,7 @@ struct walk {
     VEC(struct counts) counts;
     struct count_sharer sharer;
     bool has_counts;
+    struct spending_meter meter;
     struct map outermost; /* by thread and phase: how many are open, and so whether one repeats */
     struct map since;     /* by the same key: the first of those, as an index in `parts` */
     struct map suspended; /* by process, phase and ID: a u32_vec of occurrences */
@@ -63,7 +74,27 @@ static void on_counts(void *context, const struct span *span, const struct count
     if (span->end > walk->reading->scope.to)
         return;
     vec_push(&walk->counts, *counts);
-    add_deed(walk, (struct deed){span->end, span->end, .counts = (uint32_t)walk->counts.len}, span);
+    add_deed(walk,
+             (struct deed){span->end, span->end, .kind = DEED_COUNTS,
+                           .counts = (uint32_t)walk->counts.len - 1},
+             span);
+}
+
+static void on_began(void *context, struct thread *thread, const struct thread *creator)
+{
+    if (creator)
+        spending_meter_born(&((struct walk *)context)->meter, thread);
+}
+
+static void on_tally(struct walk *walk, const struct event *event)
+{
+    const struct thread *thread = model_thread(walk->reading->model, event->tally.thread);
+
+    if (thread && !thread->foreign && event->time <= walk->reading->scope.to)
+        add_deed(walk,
+                 (struct deed){event->time, event->time, .kind = DEED_SPENDING,
+                               .spent = spending_meter_read(&walk->meter, thread, event)},
+                 model_open_span(thread));
 }
 
 static void on_event(void *context, const struct event *event)
@@ -72,6 +103,8 @@ static void on_event(void *context, const struct event *event)
 
     if (event->type == EVENT_COUNTS)
         count_sharer_event(&walk->sharer, walk->reading->model, event);
+    if (event->type == EVENT_TALLY)
+        on_tally(walk, event);
     if (event->type != EVENT_COUNTER && event->type != EVENT_METRIC)
         return;
 
@@ -85,10 +118,10 @@ static void on_event(void *context, const struct event *event)
     struct intern_table *names = &walk->found->names;
     uint32_t name = intern(names, event->text_size ? event->text : "", event->text_size);
 
-    add_deed(
-        walk,
-        (struct deed){event->time, event->time, .report = {intern_get(names, name)->bytes, value}},
-        model_open_span(thread));
+    add_deed(walk,
+             (struct deed){event->time, event->time, .kind = DEED_REPORT,
+                           .report = {intern_get(names, name)->bytes, value}},
+             model_open_span(thread));
 }
 
 static void on_opened(void *context, struct thread *thread, const struct phase_instance *phase)
@@ -100,7 +133,8 @@ static void on_opened(void *context, struct thread *thread, const struct phase_i
     if (map_put(&walk->outermost, key)->number++)
         return;
     map_put(&walk->since, key)->number = walk->parts.len;
-    vec_push(&walk->parts, {*phase, thread->id, thread->pid});
+    vec_push(&walk->parts,
+             {*phase, thread->id, thread->pid, spending_meter_resident(&walk->meter, thread)});
 }
 
 static void on_closed(void *context, struct thread *thread, const struct phase_instance *phase)
@@ -150,12 +184,16 @@ static void report(struct occurrence *occurrence, struct reported news)
 static void credit(const struct walk *walk, struct occurrence *occurrence, const struct deed *deed,
                    uint64_t *busy_until)
 {
-    if (deed->counts) {
-        counts_add(&occurrence->counts, &walk->counts.items[deed->counts - 1]);
+    if (deed->kind == DEED_COUNTS) {
+        counts_add(&occurrence->counts, &walk->counts.items[deed->counts]);
         return;
     }
-    if (deed->report.name) {
+    if (deed->kind == DEED_REPORT) {
         report(occurrence, deed->report);
+        return;
+    }
+    if (deed->kind == DEED_SPENDING) {
+        spending_add(&occurrence->spent, &deed->spent);
         return;
     }
     occurrence->cpu_ns += deed->end - deed->start;
@@ -198,6 +236,7 @@ static void add_part(const struct walk *walk, const struct part *part,
     const struct phase_instance *instance = &part->instance;
     uint64_t busy_until = instance->start;
 
+    spending_add(&occurrence->spent, &(struct spending){.peak_bytes = part->resident_bytes});
     for (size_t i = first_deed(walk, part); i < walk->deeds.len; i++) {
         const struct deed *deed = &walk->deeds.items[i];
 
@@ -246,6 +285,8 @@ static void gather(struct walk *walk)
     vec_each (deed, &walk->deeds)
         credit(walk, whole, deed, &busy_until);
     end_stretch(whole, 0, walk->reading->scope.to, busy_until);
+    if (!walk->meter.knows_last_peak)
+        whole->spent.peak_bytes = 0;
     vec_sort(&walk->deeds, by_opener);
     vec_each (part, &walk->parts) {
         if (part->instance.start > walk->reading->scope.to)
@@ -273,6 +314,7 @@ static void walk_free(struct walk *walk)
     map_free(&walk->suspended);
     map_free(&walk->outermost);
     map_free(&walk->since);
+    spending_meter_free(&walk->meter);
     vec_free(&walk->deeds);
     vec_free(&walk->parts);
     vec_free(&walk->counts);
@@ -286,9 +328,10 @@ struct error *occurrences_read(struct reading *reading, struct occurrences **out
 
     walk.sharer = (struct count_sharer){on_counts, &walk};
     walk.has_counts = catalogue_name(&reading->catalogue, NAME_PERF_EVENT, 1);
-    TRY(reading_walk_whole(
-        reading, &(struct model_observer){&walk, .span = on_span, .phase_opened = on_opened,
-                                          .phase_closed = on_closed, .event = on_event}));
+    TRY(reading_walk_whole(reading,
+                           &(struct model_observer){&walk, .thread_began = on_began,
+                                                    .span = on_span, .phase_opened = on_opened,
+                                                    .phase_closed = on_closed, .event = on_event}));
     gather(&walk);
     *out = TAKE(found);
     return NULL;

@@ -3,6 +3,7 @@
 
 #include "analysis/counts.h"
 #include "analysis/reading.h"
+#include "analysis/spending.h"
 #include "base/intern.h"
 
 struct reported {
@@ -22,6 +23,7 @@ struct occurrence {
     uint64_t cpu_ns;
     uint64_t waiting_ns; /* the part of `wall_ns` in which none of its threads ran */
     uint64_t switches;
+    struct spending spent;
     struct counts counts;         /* of perf events */
     VEC(struct reported) reports; /* the last value of each counter and metric */
     bool cut;                     /* its beginning or its end was not seen */

@@ -45,6 +45,12 @@ static void add_iteration(const struct sampler *sampler, const struct occurrence
     add(sampler, sum->phase, iteration, RESULT_WAITING, (double)sum->waiting_ns / count);
     add(sampler, sum->phase, iteration, RESULT_PARALLELISM, parallelism(sum->cpu_ns, sum->wall_ns));
     add(sampler, sum->phase, iteration, RESULT_SWITCHES, (double)sum->switches / count);
+    add(sampler, sum->phase, iteration, RESULT_PAGE_FAULTS, (double)sum->spent.faults / count);
+    add(sampler, sum->phase, iteration, RESULT_DISK_READ, (double)sum->spent.read_bytes / count);
+    add(sampler, sum->phase, iteration, RESULT_DISK_WRITTEN,
+        (double)sum->spent.written_bytes / count);
+    if (sum->spent.peak_bytes)
+        add(sampler, sum->phase, iteration, RESULT_PEAK_MEMORY, (double)sum->spent.peak_bytes);
     vec_each (report, &sum->reports) {
         AUTO_FREE char *event = xasprintf(RESULT_METRIC "%s", report->name);
 
@@ -65,6 +71,7 @@ static void add_up(struct phase_sum *phase, const struct occurrence *occurrence)
     phase->sum.cpu_ns += occurrence->cpu_ns;
     phase->sum.waiting_ns += occurrence->waiting_ns;
     phase->sum.switches += occurrence->switches;
+    spending_add(&phase->sum.spent, &occurrence->spent);
 }
 
 static bool is_averaged(const struct phase_sum *phase)

@@ -181,6 +181,7 @@ static struct error *fill_maps(struct kernel *kernel, const struct target *targe
     for (uint32_t cpu = 0; cpu < kernel->cpu_count; cpu++) {
         kernel->cpus[cpu].ring = cpu % kernel->cpu_rings;
         kernel->cpus[cpu].fill_mark = kernel->ring_bytes / 4;
+        kernel->cpus[cpu].wants_tallies = target_is_series(target);
     }
     vec_each (pid, &target->pids)
         if (bpf_map_update_elem(bpf_map__fd(skeleton->maps.listed_pids), pid, pid, BPF_ANY) < 0)

@@ -60,6 +60,8 @@ static struct error *create_ring(struct rings *rings, struct ring *ring)
         mmap(NULL, data_mapping_size(rings), PROT_READ, MAP_SHARED, ring->fd, (off_t)rings->page);
     if (ring->consumed == MAP_FAILED || ring->produced == MAP_FAILED)
         return error_fix(error_errno(errno, "cannot map a ring buffer"), "give a smaller --buffer");
+    /* A child would be slower to fork, and would count them in its peak memory. */
+    madvise((void *)ring->produced, data_mapping_size(rings), MADV_DONTFORK);
     ring->data = (const uint8_t *)ring->produced + rings->page;
 
     /* Edge-triggered, since a ring with any data in it counts as readable. */

@@ -326,6 +326,18 @@ static void on_usage(struct translator *translator, const struct raw_usage *reco
                          });
 }
 
+static void on_tally(struct translator *translator, const struct raw_tally *record)
+{
+    uint64_t page = (uint64_t)getpagesize();
+
+    emit(translator, &(struct event){
+                         .type = EVENT_TALLY,
+                         .tally = {record->header.thread, record->faults, record->read_bytes,
+                                   record->written_bytes, record->resident_pages * page,
+                                   record->peak_pages * page, record->header.flags},
+                     });
+}
+
 static uint64_t number_in(const struct raw_header *record)
 {
     return ((const struct raw_number *)record)->number;
@@ -376,6 +388,9 @@ void translator_record(void *context, const struct raw_header *record, size_t si
         break;
     case RAW_USAGE:
         on_usage(translator, body);
+        break;
+    case RAW_TALLY:
+        on_tally(translator, body);
         break;
     case RAW_AFFINITY:
         on_affinity(translator, body, size);

@@ -56,6 +56,7 @@ enum event_type {
     EVENT_SAMPLE = 100,
     EVENT_WAIT_STACK = 101,
     EVENT_METRIC = 110, /* text: its name */
+    EVENT_TALLY = 111,
     EVENT_CALL = 120,
     EVENT_RETURN = 121,
     EVENT_VALUE = 122, /* text: the bytes of a VALUE_STRING */
@@ -303,6 +304,13 @@ struct event {
             uint64_t thread;
             double value;
         } metric;
+        /*
+         * The running thread's own faults and disk bytes since its start, and its process's memory
+         * since its last exec; sizes that aren't known are 0. `last` is 1 as the process ends.
+         */
+        struct {
+            uint64_t thread, faults, read_bytes, written_bytes, resident_bytes, peak_bytes, last;
+        } tally;
         /*
          * CALL, and RETURN, which closes the thread's innermost open call of `function`, or of any
          * function if that is 0. Calls inside that one are unwound. A CALL began `age` ago: in a
