@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "bench/callgrind/folder.h"
+#include "bench/callgrind/triggers.h"
 #include "bench/programs.h"
 #include "bench/results.h"
 #include "record/child.h"
@@ -29,11 +30,6 @@ static const char *const fixed_arguments[] = {
     /* The log then tells which thread made each dump. */
     "-v",
     "--trace-sched=yes",
-    /* A child starts with a copy of the counts that have not been dumped. */
-    "--dump-before=fork",
-    "--dump-before=vfork",
-    "--dump-before=_Fork",
-    "--dump-before=__spawnix",
 };
 
 struct callgrind {
@@ -154,12 +150,7 @@ static struct error *wrap(void *state, struct measure_run *run)
     vec_push(&argv, xasprintf("--separate-threads=%s", apart ? "yes" : "no"));
     vec_push(&argv, xasprintf("--callgrind-out-file=%s/" FOLDER_DUMPS "%%p", callgrind->folder));
     vec_push(&argv, xasprintf("--log-file=%s/" FOLDER_LOG "%%p", callgrind->folder));
-    vec_each (symbol, &callgrind->symbols.symbols.strings) {
-        for (int versioned = 0; versioned < 2; versioned++) {
-            vec_push(&argv, xasprintf("--dump-before=%s%s", symbol->bytes, versioned ? "@*" : ""));
-            vec_push(&argv, xasprintf("--dump-after=%s%s", symbol->bytes, versioned ? "@*" : ""));
-        }
-    }
+    triggers_add(&callgrind->symbols.symbols, &argv);
     /* Valgrind finds the program by the same PATH, and it keeps its own name. */
     vec_push(&argv, xstrdup("--"));
     vec_each (word, &run->argv)
