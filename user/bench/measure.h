@@ -25,6 +25,7 @@ struct measure_setup {
     const struct probe_options *probes;
     struct counter_set counters; /* --event; after `choose`, those that will be counted */
     const struct caller *caller; /* runs the commands, and owns every file that is kept */
+    bool as_root;                /* the commands run as root instead */
     bool privileged;             /* BPF can be used */
     size_t run_count;            /* processes that this measure will see, warm-ups included */
     const char *trace_folder;    /* --keep-traces, or NULL; it exists */

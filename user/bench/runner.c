@@ -106,6 +106,7 @@ static struct error *open_measures(struct runner *runner, size_t index)
         .probes = &runner->asked->probes,
         .counters = runner->asked->counters,
         .caller = runner->options->caller,
+        .as_root = runner->asked->as_root,
         .privileged = runner->options->privileged,
         .trace_folder = runner->asked->trace_folder,
         .flame_folder = runner->asked->flame_folder,
@@ -368,7 +369,12 @@ static void warn_of_slowness(const struct runner *runner, size_t index)
     const struct measure *measure = runner->agenda->passes.items[index].measures.items[0];
     uint64_t left = agenda_time_left(runner->agenda);
 
-    if (measure->slowdown && left && !runner->options->workshop->interrupted)
+    if (!measure->slowdown || runner->options->workshop->interrupted)
+        return;
+    if (!left)
+        warn_user(runner->options->news, "expect %s to take roughly %u times as long as usual",
+                  measure->name, measure->slowdown);
+    else
         warn_user(runner->options->news, "expect %s to take roughly %s", measure->name,
                   format_duration(left).text);
 }

@@ -34,6 +34,7 @@ static const char *const fixed_arguments[] = {
 
 struct callgrind {
     const struct measure_setup *setup;
+    struct caller user; /* who runs Valgrind, and owns its files */
     char *valgrind;
     struct phase_symbols symbols;
     struct intern_table apart; /* the stems whose threads are counted apart */
@@ -131,6 +132,8 @@ static struct error *open_callgrind(const struct measure_setup *setup, void **st
         return error_new("--measure callgrind needs Valgrind, which is not on the PATH; install "
                          "the package valgrind");
     callgrind->setup = setup;
+    callgrind->user = *setup->caller;
+    callgrind->user.through_sudo &= !setup->as_root;
     TRY(resolve(setup, &callgrind->symbols));
     mention_sources(setup);
     *state = TAKE(callgrind);
@@ -143,7 +146,7 @@ static struct error *wrap(void *state, struct measure_run *run)
     bool apart = intern_find(&callgrind->apart, run->stem, strlen(run->stem));
     string_vec argv = {0};
 
-    TRY(folder_create(callgrind->setup->caller, &callgrind->folder));
+    TRY(folder_create(&callgrind->user, &callgrind->folder));
     vec_push(&argv, xstrdup(callgrind->valgrind));
     for (size_t i = 0; i < ARRAY_LEN(fixed_arguments); i++)
         vec_push(&argv, xstrdup(fixed_arguments[i]));
@@ -168,7 +171,7 @@ static void discard(void *state, const struct measure_run *run)
     struct callgrind *callgrind = state;
 
     (void)run;
-    folder_remove(callgrind->setup->caller, TAKE(callgrind->folder));
+    folder_remove(&callgrind->user, TAKE(callgrind->folder));
 }
 
 static void add_samples(struct results *results, struct result_process *process, const char *phase,
@@ -205,7 +208,7 @@ static struct error *collect(void *state, const struct measure_run *run, struct 
                                                                !setup->probes->no_markers};
     size_t unfinished = 0;
     struct error *error =
-        folder_tally(setup->caller, callgrind->folder, run->pid, &tally, &unfinished);
+        folder_tally(&callgrind->user, callgrind->folder, run->pid, &tally, &unfinished);
 
     discard(state, run);
     TRY(error);
