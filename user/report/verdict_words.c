@@ -133,7 +133,7 @@ char *words_growth(const struct difference *difference)
     for (enum cause cause = 0; cause < ACCOUNT_CAUSES; cause++)
         if (cause != first && growth[cause] > growth[second])
             second = cause;
-    buffer_printf(&words, "grew in %s: %s +%s", difference->verdict == VERDICT_HIGHER ? "B" : "A",
+    buffer_printf(&words, "grew%s: %s +%s", difference->verdict == VERDICT_HIGHER ? "" : " in A",
                   cause_name(first), words_value(RESULT_WALL, growth[first]).text);
     /* One thread that works longer leaves every other CPU idle for as long. */
     if (growth[second] > fabs(difference->b.mean - difference->a.mean) / 4)
@@ -200,7 +200,7 @@ char *words_method(const struct verdict_view *view, size_t hidden)
         vec_each (row, &pairing->differences) {
             fewest = min_u64(fewest, min_u64(row->a.count, row->b.count));
             most = max_u64(most, max_u64(row->a.count, row->b.count));
-            iterated |= row->a_iterations > row->a.count;
+            iterated |= row->a_iterations > row->a.count && row->a.squares > 0;
         }
     }
     buffer_printf(&words, "%g%% confidence, from %zu", comparison->options.confidence * 100,
@@ -216,7 +216,7 @@ char *words_method(const struct verdict_view *view, size_t hidden)
     buffer_printf(&words, ".");
     if (hidden)
         buffer_printf(&words, " --all shows %zu more row%s.", hidden, plural(hidden));
-    if (most < FEW_PROCESSES && iterated)
+    if (most < FEW_PROCESSES && iterated && !comparison->alone)
         buffer_printf(&words, " More processes would show smaller changes; --pool counts each "
                               "iteration instead, as Sightglass does.");
     return words.items;
