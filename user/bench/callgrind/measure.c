@@ -133,7 +133,8 @@ static struct error *open_callgrind(const struct measure_setup *setup, void **st
                          "the package valgrind");
     callgrind->setup = setup;
     callgrind->user = *setup->caller;
-    callgrind->user.through_sudo &= !setup->as_root;
+    if (setup->as_root)
+        callgrind->user.uid = 0;
     TRY(resolve(setup, &callgrind->symbols));
     mention_sources(setup);
     *state = TAKE(callgrind);
@@ -244,7 +245,7 @@ const struct measure measure_callgrind = {
     .alone = true,
     .default_runs = 3,
     .default_iterations = 1,
-    .slowdown = 50,
+    .slowdown = 80,
     .open = open_callgrind,
     .wrap = wrap,
     .collect = collect,
