@@ -140,6 +140,13 @@ def test_callgrind_finds_every_function_among_like_names(compile_program):
         assert len(iterations) == 1 + index % 3 and max(iterations) < 10, name
 
 
+def test_callgrind_fixes_addresses_and_keeps_go_from_signalling():
+    need("valgrind")
+    command = "grep -aho -e ^00040000 -e preemptoff=1 /proc/self/personality /proc/self/environ"
+    _, said = bench("--measure", "callgrind", "--runs", 1, "--show-output", command)
+    assert "00040000 preemptoff=1" in said
+
+
 def test_a_missing_valgrind_is_named(measured):
     result = phasescope("bench", "--measure", "callgrind", measured, env={"PATH": "/no"}, status=1)
     assert "install the package valgrind" in result.stderr

@@ -101,11 +101,22 @@ static void a_file_that_is_cut_anywhere_gives_whole_dumps_or_an_error(void **sta
     assert_int_equal(accepted, 7);
 }
 
+static void valgrinds_own_failure_is_found_in_its_log(void **state)
+{
+    static const char log[] = BY(1) "\nCallgrind: threads.c:247: Assertion failed.\nmore\n";
+    AUTO_FREE char *complaint = callgrind_complaint(log, strlen(log));
+
+    (void)state;
+    assert_string_equal(complaint, "threads.c:247: Assertion failed.");
+    assert_null(callgrind_complaint(one_thread, strlen(one_thread)));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_phase_has_what_is_inside_it_once),
         cmocka_unit_test(phases_of_two_threads_at_once_are_noticed),
+        cmocka_unit_test(valgrinds_own_failure_is_found_in_its_log),
         cmocka_unit_test(faults_are_named_with_their_line),
         cmocka_unit_test(a_file_that_is_cut_anywhere_gives_whole_dumps_or_an_error),
     };

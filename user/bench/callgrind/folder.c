@@ -78,6 +78,7 @@ struct folder_job {
     pid_t pid;
     struct tally *tally;
     size_t unfinished;
+    char *complaint;
 };
 
 static struct error *read_folder(void *context)
@@ -124,6 +125,25 @@ struct error *folder_tally(const struct caller *caller, const char *path, pid_t 
         "check that TMPDIR has room, and that 'valgrind --tool=callgrind' runs the command"));
     *unfinished = job.unfinished;
     return NULL;
+}
+
+static struct error *read_complaint(void *context)
+{
+    struct folder_job *job = context;
+    __attribute__((cleanup(unmap))) struct mapped log = {0};
+
+    TRY(map_file(job->path, FOLDER_LOG, job->pid, &log));
+    job->complaint = callgrind_complaint(log.bytes, log.size);
+    return NULL;
+}
+
+char *folder_complaint(const struct caller *caller, const char *path, pid_t pid)
+{
+    struct folder_job job = {path, pid};
+
+    survive_truncated_files();
+    error_free(caller_act(caller, read_complaint, &job));
+    return job.complaint;
 }
 
 static struct error *remove_all(void *path)

@@ -7,6 +7,7 @@
 #include "bench/results.h"
 #include "record/child.h"
 #include "record/probes/plan.h"
+#include "symbols/script.h"
 
 enum {
     MAX_SYMBOLS = 2000, /* each takes four arguments */
@@ -164,14 +165,24 @@ static struct error *wrap(void *state, struct measure_run *run)
     free(run->executable);
     run->executable = xstrdup(callgrind->valgrind);
     run->fixed_addresses = true;
+    /* The signals with which Go preempts its goroutines crash Callgrind. */
+    if (!environment_get(run->environment.items, "GODEBUG")) {
+        *vec_last(&run->environment) = xstrdup("GODEBUG=asyncpreemptoff=1");
+        vec_push(&run->environment, NULL);
+    }
     return NULL;
 }
 
 static void discard(void *state, const struct measure_run *run)
 {
     struct callgrind *callgrind = state;
+    AUTO_FREE char *complaint =
+        callgrind->folder ? folder_complaint(&callgrind->user, callgrind->folder, run->pid) : NULL;
+    AUTO_FREE char *shown = complaint ? text_printable(complaint) : NULL;
 
-    (void)run;
+    if (shown)
+        warn_user(callgrind->setup->warnings,
+                  "Valgrind itself failed: %s; see whether a newer one runs the command", shown);
     folder_remove(&callgrind->user, TAKE(callgrind->folder));
 }
 

@@ -191,6 +191,18 @@ struct error *callgrind_parse(const char *bytes, size_t size,
     return parser.in_dump ? error_new("line %zu: it is cut short", number) : NULL;
 }
 
+char *callgrind_complaint(const char *log, size_t size)
+{
+    for (struct text rest = {log, size}; rest.size;) {
+        struct text line = take_until(&rest, '\n');
+
+        if (take_prefix(&line, "valgrind: ") || take_prefix(&line, "Callgrind: ") ||
+            take_prefix(&line, "vex amd64->IR: "))
+            return xmemdup(line.at, line.size < 300 ? line.size : 300);
+    }
+    return NULL;
+}
+
 void callgrind_parse_log(const char *bytes, size_t size, u32_vec *threads)
 {
     uint64_t running = 0;

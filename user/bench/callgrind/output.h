@@ -59,5 +59,9 @@ struct error *callgrind_parse(const char *bytes, size_t size,
                               void (*take)(void *context, const struct callgrind_dump *dump),
                               void *context);
 
+/* Up to 300 bytes of the line in which Valgrind says why it gave up, or NULL. The caller frees it.
+ */
+char *callgrind_complaint(const char *log, size_t size);
+
 /* From a log written with -v --trace-sched=yes: appends the thread that caused each dump. */
 void callgrind_parse_log(const char *bytes, size_t size, u32_vec *threads);
