@@ -8,7 +8,6 @@
 #include "base/shell.h"
 #include "base/version.h"
 #include "bench/programs.h"
-#include "record/itt.h"
 #include "record/recorder.h"
 #include "trace/writer.h"
 
@@ -30,8 +29,6 @@ struct session {
     const struct measure_setup *setup;
     size_t members;
     struct target target;
-    struct probe_options probes; /* the setup's, with `files` of our own */
-    char *itt_copy;
     struct warnings warnings;
     struct intern_table warned;
     struct recorder *recorder;
@@ -56,9 +53,7 @@ static void session_free(struct session *session)
         return;
     recorder_free(session->recorder);
     trace_free(&session->trace);
-    itt_remove(session->itt_copy);
     intern_free(&session->warned);
-    vec_free(&session->probes.files);
     string_vec_free(&session->target.programs);
     free(session);
 }
@@ -91,23 +86,6 @@ static void take_warning(void *context, const char *message)
         warn_user(session->setup->warnings, "%s", message);
 }
 
-static struct error *choose_probes(struct session *session)
-{
-    const struct measure_setup *setup = session->setup;
-
-    session->probes = *setup->probes;
-    session->probes.files = (string_vec){0};
-    vec_each (file, &setup->probes->files)
-        vec_push(&session->probes.files, *file);
-    if (!setup->probes->itt)
-        return NULL;
-    if (setup->probes->no_markers)
-        return error_of(ERROR_USAGE, "--itt works through markers; leave out --no-markers");
-    TRY(itt_install(setup->caller->through_sudo, &session->itt_copy));
-    vec_push(&session->probes.files, session->itt_copy);
-    return NULL;
-}
-
 static struct error *session_open(const struct measure_setup *setup, struct session **out)
 {
     AUTO(session) session = xcalloc(1, sizeof(*session));
@@ -120,11 +98,10 @@ static struct error *session_open(const struct measure_setup *setup, struct sess
     };
     for (size_t i = 0; i < setup->command_count; i++)
         programs_of(setup, &setup->commands[i], &session->target.programs);
-    TRY(choose_probes(session));
 
     struct recorder_options options = {
         .target = &session->target,
-        .probes = &session->probes,
+        .probes = setup->probes,
         .interval_ns = FRAME_NS,
         .stacks.off = !setup->trace_folder && !setup->flame_folder,
         .counters = setup->counters,
@@ -155,9 +132,8 @@ void session_leave(struct session *session)
 
 struct error *session_wrap(struct session *session, struct measure_run *run)
 {
+    (void)run;
     trace_free(&session->trace);
-    if (session->itt_copy)
-        itt_set_environment(&run->environment, session->itt_copy);
     return NULL;
 }
 
