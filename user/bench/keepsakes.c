@@ -115,7 +115,8 @@ struct error *keepsakes_add(struct keepsakes *keepsakes, struct session *session
         TRY(session_read(session, &reading));
 
         /* A short run may have no stack at all. */
-        AUTO(error) none = profile_read(reading, &profile);
+        error_free(profile_read(reading, &profile));
+
         const struct profile empty = {&reading->catalogue, .wall_ns = reading->scope.to};
 
         add_stacks(graph_of(keepsakes, run, process, profile ?: &empty), profile ?: &empty);

@@ -24,9 +24,9 @@ static void add_from_line(const struct measure_setup *setup, const char *line, s
     for (char *rest = copy; rest;) {
         const char *word = first_word(strsep(&rest, ";|&(\n"));
         char *path = NULL;
-        AUTO(error)
-        error = word ? child_locate(setup->caller, word, setup->environment, &path) : NULL;
 
+        if (word)
+            error_free(child_locate(setup->caller, word, setup->environment, &path));
         if (path)
             vec_push(programs, path);
     }
