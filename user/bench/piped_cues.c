@@ -13,11 +13,19 @@ enum {
     PIPE_BYTES = 1 << 20,
 };
 
+struct cued_span {
+    uint32_t phase;
+    uint64_t start_ns; /* by monotonic_ns */
+    uint64_t end_ns;
+    size_t first_metric;
+    size_t end_metric;
+};
+
 struct cued_phase {
     char *name;
     uint32_t depth; /* a start inside the same phase is no new iteration */
     uint32_t iterations;
-    uint64_t start_ns;
+    struct cued_span open;
     bool inexact;
 };
 
@@ -33,10 +41,17 @@ struct piped_cues {
     struct cue_phases *pairing;
     struct cue_origin origin;
     VEC(struct cued_phase) phases; /* by their numbers */
-    VEC(struct result_span) spans; /* with those numbers, and monotonic times */
+    VEC(struct cued_span) spans;
     VEC(struct cued_metric) metrics;
     struct intern_table metric_names;
 };
+
+static void end_span(struct piped_cues *cues, struct cued_phase *phase, uint64_t time)
+{
+    phase->open.end_ns = time;
+    phase->open.end_metric = cues->metrics.len;
+    vec_push(&cues->spans, phase->open);
+}
 
 static void take_event(void *context, const struct event *event)
 {
@@ -53,9 +68,10 @@ static void take_event(void *context, const struct event *event)
         struct cued_phase *phase = vec_at(&cues->phases, event->phase.phase);
 
         if (event->type == EVENT_PHASE_BEGIN && phase->depth++ == 0)
-            phase->start_ns = event->time;
+            phase->open = (struct cued_span){(uint32_t)event->phase.phase, event->time,
+                                             .first_metric = cues->metrics.len};
         if (event->type == EVENT_PHASE_END && --phase->depth == 0)
-            vec_push(&cues->spans, {(uint32_t)event->phase.phase, phase->start_ns, event->time});
+            end_span(cues, phase, event->time);
     }
 }
 
@@ -132,18 +148,22 @@ void piped_cues_read(struct piped_cues *cues)
     }
 }
 
-static void add_metrics(const struct piped_cues *cues, struct results *results,
+/* The last value of each metric that was reported in the span. */
+static void add_metrics(const struct piped_cues *cues, const struct cued_span *span,
+                        const char *phase, uint32_t iteration, struct results *results,
                         struct result_process *process)
 {
-    AUTO_VEC u32_vec counts = {0};
+    struct map seen = {0};
 
-    vec_each (metric, &cues->metrics) {
+    for (size_t i = span->end_metric; i-- > span->first_metric;) {
+        const struct cued_metric *metric = &cues->metrics.items[i];
         AUTO_FREE char *event =
             xasprintf(RESULT_METRIC "%s", intern_get(&cues->metric_names, metric->name)->bytes);
 
-        results_add_sample(results, process, PHASE_TOTAL, (*vec_at(&counts, metric->name))++, event,
-                           metric->value);
+        if (!map_put(&seen, metric->name)->number++)
+            results_add_sample(results, process, phase, iteration, event, metric->value);
     }
+    map_free(&seen);
 }
 
 void piped_cues_collect(struct piped_cues *cues, uint64_t start_ns, uint64_t end_ns,
@@ -152,22 +172,22 @@ void piped_cues_collect(struct piped_cues *cues, uint64_t start_ns, uint64_t end
     cue_lines_end(&cues->lines);
     cue_phases_thread_gone(cues->pairing, THE_THREAD);
     cue_phases_finish(cues->pairing);
-    for (uint32_t i = 0; i < cues->phases.len; i++) {
-        const struct cued_phase *phase = &cues->phases.items[i];
-
+    vec_each (phase, &cues->phases)
         if (phase->depth)
-            vec_push(&cues->spans, {i, phase->start_ns, max_u64(end_ns, phase->start_ns)});
-    }
+            end_span(cues, phase, max_u64(end_ns, phase->open.start_ns));
     vec_each (span, &cues->spans) {
         struct cued_phase *phase = &cues->phases.items[span->phase];
         const char *name = results_phase_name(phase->name);
 
-        if (phase->inexact)
-            continue;
-        results_add_sample(results, process, name, phase->iterations++, RESULT_WALL,
-                           (double)(span->end_ns - span->start_ns));
-        results_add_span(results, process, name, span->start_ns - start_ns,
-                         span->end_ns - start_ns);
+        add_metrics(cues, span, name, phase->iterations, results, process);
+        if (!phase->inexact) {
+            results_add_sample(results, process, name, phase->iterations, RESULT_WALL,
+                               (double)(span->end_ns - span->start_ns));
+            results_add_span(results, process, name, span->start_ns - start_ns,
+                             span->end_ns - start_ns);
+        }
+        phase->iterations++;
     }
-    add_metrics(cues, results, process);
+    add_metrics(cues, &(struct cued_span){.end_metric = cues->metrics.len}, PHASE_TOTAL, 0, results,
+                process);
 }

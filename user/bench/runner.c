@@ -360,6 +360,7 @@ static struct error *run_pass(struct runner *runner, const struct pass *pass)
         of->ended++;
         of->left--;
         runner->progress.done++;
+        runner->options->rest(runner->options->rest_context);
     }
     return NULL;
 }

@@ -22,6 +22,9 @@ struct runner_options {
     /* Called before each run, and about every 100 ms. */
     void (*progress)(void *context, const struct bench_progress *progress);
     void *context;
+    /* Called after each run, while nothing is being measured. */
+    void (*rest)(void *context);
+    void *rest_context;
 };
 
 /*

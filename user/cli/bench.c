@@ -16,9 +16,11 @@
 #include "record/itt.h"
 
 #define DEFAULT_OUTPUT "results.json"
+#define CHECKPOINT_NS (3 * NS_PER_S)
 
 enum {
-    TRACER_NICE = -10
+    TRACER_NICE = -10,
+    CHECKPOINT_RARITY = 100, /* how much longer we measure than save */
 };
 
 struct bench {
@@ -33,6 +35,8 @@ struct bench {
     char *hyperfine;
     struct progress_line progress;
     struct results *results;
+    char *checkpoint; /* its path, once there is one */
+    uint64_t checkpoint_due_ns;
 };
 
 static void bench_release(struct bench *bench)
@@ -43,6 +47,7 @@ static void bench_release(struct bench *bench)
     agenda_free(bench->agenda);
     itt_remove(bench->itt_copy);
     free(bench->hyperfine);
+    free(bench->checkpoint);
     string_vec_free(&bench->environment);
     caller_free(bench->caller);
     bench_settings_free(&bench->settings);
@@ -159,6 +164,43 @@ static struct error *prepare(struct bench *bench)
     return NULL;
 }
 
+static struct error *remove_file(void *path)
+{
+    unlink(path);
+    return NULL;
+}
+
+static size_t count_measured(const struct results *results)
+{
+    size_t count = 0;
+
+    vec_each (process, &results->processes)
+        count += !(*process)->failure;
+    return count;
+}
+
+/* For an end that we can't see coming, such as SIGKILL. Failures are left to the final save. */
+static void save_checkpoint(void *context)
+{
+    struct bench *bench = context;
+    const char *output = output_path(&bench->settings);
+    uint64_t now = monotonic_ns();
+    struct stat status;
+
+    if (now < bench->checkpoint_due_ns || !count_measured(bench->results) ||
+        (lstat(output, &status) == 0 && !S_ISREG(status.st_mode)))
+        return;
+    if (!bench->checkpoint)
+        bench->checkpoint = xasprintf("%s.partial", output);
+
+    AUTO_FREE char *previous = xasprintf("%s.old", bench->checkpoint);
+
+    error_free(results_save(bench->results, RESULTS_FILE, bench->caller, bench->checkpoint));
+    error_free(caller_act(bench->caller, remove_file, previous));
+    bench->checkpoint_due_ns =
+        now + max_u64(CHECKPOINT_NS, CHECKPOINT_RARITY * (monotonic_ns() - now));
+}
+
 static struct error *measure(struct bench *bench)
 {
     struct progress_line *progress = &bench->progress;
@@ -171,23 +213,17 @@ static struct error *measure(struct bench *bench)
         .news = &progress->news,
         .progress = progress_line_show,
         .context = progress,
+        .rest = save_checkpoint,
+        .rest_context = bench,
     };
 
+    bench->checkpoint_due_ns = monotonic_ns() + CHECKPOINT_NS;
     progress_line_init(progress, bench->settings.quiet, bench->settings.bench.show_output);
 
     struct error *error = runner_run(&options, bench->results);
 
     progress_line_clear(progress);
     return error;
-}
-
-static size_t count_measured(const struct results *results)
-{
-    size_t count = 0;
-
-    vec_each (process, &results->processes)
-        count += !(*process)->failure;
-    return count;
 }
 
 /* Puts the results wherever they are to be kept. */
@@ -198,6 +234,8 @@ static struct error *keep(const struct bench *bench)
 
     TRY(results_save(bench->results, settings->output ? settings->format : RESULTS_FILE,
                      bench->caller, output_path(settings)));
+    if (bench->checkpoint)
+        TRY(caller_act(bench->caller, remove_file, bench->checkpoint));
     if (!bench->results->complete)
         say("%s; kept %zu measured run%s: %s",
             bench->workshop.interrupted ? "interrupted" : "not every run succeeded", count,
