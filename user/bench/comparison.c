@@ -89,7 +89,7 @@ static struct error *pair_files(struct bench_comparison *comparison, const struc
 }
 
 /* Memory varies a little from one boot to the next. */
-static bool facts_differ(const char *key, const char *a, const char *b)
+bool machine_facts_differ(const char *key, const char *a, const char *b)
 {
     if (strcmp(key, "memory_bytes") == 0)
         return fabs(strtod(a, NULL) - strtod(b, NULL)) > 0.05 * strtod(a, NULL);
@@ -102,7 +102,7 @@ static void warn_of_machines(struct bench_comparison *comparison, const struct r
     vec_each (fact, &a->machine) {
         const char *other = results_get(&b->machine, fact->key);
 
-        if (other && facts_differ(fact->key, fact->value, other))
+        if (other && machine_facts_differ(fact->key, fact->value, other))
             comparison_warn(comparison, "the machines differ: %s is %s in A and %s in B", fact->key,
                             fact->value, other);
     }

@@ -85,6 +85,9 @@ struct error *bench_comparison_new(const struct results *a, const struct results
 void bench_comparison_free(struct bench_comparison *comparison);
 DEFINE_AUTO(bench_comparison)
 
+/* Whether two values of one of the machine's facts tell of different machines. */
+bool machine_facts_differ(const char *key, const char *a, const char *b);
+
 /* Whether --fail-above looks at it. */
 bool difference_is_gated(const struct difference *difference);
 /* Whether it is gated, and b is higher by more than `fraction` at the interval's lower bound. */

@@ -113,6 +113,7 @@ static void describe_settings(const struct agenda *agenda, struct results *resul
     result_facts *settings = &results->settings;
     AUTO_VEC byte_vec measures = {0};
     AUTO_VEC byte_vec pin = {0};
+    AUTO_VEC byte_vec scale = {0};
 
     vec_each (pass, &agenda->passes)
         vec_each (measure, &pass->measures)
@@ -120,6 +121,8 @@ static void describe_settings(const struct agenda *agenda, struct results *resul
     for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
         if (CPU_ISSET(cpu, &options->pin))
             buffer_printf(&pin, "%s%d", pin.len ? "," : "", cpu);
+    vec_each (cpus, &options->scale)
+        buffer_printf(&scale, "%s%u", scale.len ? "," : "", *cpus);
     results_set(settings, "measures", "%s", measures.items);
     results_set(settings, "runs", "%" PRIu64, agenda->passes.items[0].runs);
     results_set(settings, "iterations", "%" PRIu64, agenda->passes.items[0].iterations);
@@ -128,6 +131,8 @@ static void describe_settings(const struct agenda *agenda, struct results *resul
     results_set(settings, "shell", "%s", options->shell ? "true" : "false");
     if (pin.len)
         results_set(settings, "pin", "%s", pin.items);
+    if (scale.len)
+        results_set(settings, "scale", "%s", scale.items);
     set_numbered(results, "command", &options->commands);
     set_numbered(results, "prepare", &options->prepares);
     set_numbered(results, "phase", &options->probes.phases);

@@ -1,6 +1,7 @@
 /* Sightglass's raw CSV, with or without a header. */
 #include <ctype.h>
 
+#include "base/csv.h"
 #include "bench/import_cells.h"
 #include "bench/import_private.h"
 

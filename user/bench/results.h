@@ -132,6 +132,9 @@ DEFINE_AUTO(results)
  */
 void results_describe(struct results *results, const struct caller *caller);
 
+/* The commit that git takes a name such as v1.0 or HEAD~1 for, or NULL. The caller frees it. */
+char *results_find_commit(const struct caller *caller, const char *revision);
+
 /* Sets a fact of `machine`, `git` or `settings`, in place of any earlier value. */
 void results_set(result_facts *facts, const char *key, const char *format, ...) PRINTF(3, 4);
 /* NULL if it isn't set. */
@@ -170,12 +173,8 @@ static inline const char *results_name(const struct results *results, uint32_t i
 /* A benchmark's name with its step of --scale, if any: "big.c (2 CPUs)". The caller frees it. */
 char *benchmark_label(const char *name, uint32_t cpus);
 
-/* A spreadsheet would run it, so in CSV it follows an apostrophe. */
-static inline bool looks_like_formula(const char *text)
-{
-    text += strspn(text, " '");
-    return *text && strchr("=+-@", *text);
-}
+/* Orders samples by phase, event and iteration, for qsort. */
+int results_by_series(const void *left, const void *right);
 
 enum results_format {
     RESULTS_FILE,
@@ -188,6 +187,15 @@ struct error *results_parse_raw_format(const char *text, void *format);
 
 /* A failed write shows in ferror(out). */
 void results_write(const struct results *results, enum results_format format, FILE *out);
+
+/* How many bytes results_write would write. */
+uint64_t results_size(const struct results *results, enum results_format format);
+
+/*
+ * Leaves out detail, with a note on each kind, until the file would have at most `most_bytes`.
+ * Each process's means stay, and so the verdicts. False if that isn't enough.
+ */
+bool results_fit(struct results *results, uint64_t most_bytes);
 
 /* Writes the file whole or not at all, as `caller`. An earlier one is kept as PATH.old. */
 struct error *results_save(const struct results *results, enum results_format format,

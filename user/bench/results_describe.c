@@ -110,6 +110,15 @@ static void describe_checkout(result_facts *git, const struct caller *caller)
         results_set(git, "dirty", "%s", *changed ? "true" : "false");
 }
 
+char *results_find_commit(const struct caller *caller, const char *revision)
+{
+    AUTO_FREE char *commit = xasprintf("%s^{commit}", revision);
+
+    if (*revision == '-')
+        return NULL;
+    return ask_git(caller, (char *[]){"git", "rev-parse", "--verify", commit, NULL});
+}
+
 /* The checkout's own word comes first: a job may have checked out another commit than its own. */
 static void describe_ci(result_facts *git)
 {

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <strings.h>
 
+#include "base/csv.h"
 #include "base/draft.h"
 #include "base/json.h"
-#include "base/text.h"
 #include "bench/results.h"
 
 static bool is_whole(double value)
@@ -29,7 +29,7 @@ static void write_facts(struct json *json, const char *key, const result_facts *
     json_end_object(json);
 }
 
-static int by_series(const void *left, const void *right)
+int results_by_series(const void *left, const void *right)
 {
     const struct result_sample *a = left;
     const struct result_sample *b = right;
@@ -69,7 +69,7 @@ static void write_samples(struct json *json, const struct results *results,
 
     vec_each (sample, &process->samples)
         vec_push(&sorted, *sample);
-    vec_sort(&sorted, by_series);
+    vec_sort(&sorted, results_by_series);
     json_array(json, "samples");
     for (size_t first = 0, end = 0; first < sorted.len; first = end) {
         const struct result_sample *head = &sorted.items[first];
@@ -201,20 +201,8 @@ static void write_raw_object(struct json *json, const struct raw_row *row)
 
 static void put_cell(FILE *out, const char *text)
 {
-    AUTO_FREE char *printable = text_printable(text ? text : "");
-    bool formula = looks_like_formula(printable);
-
-    if (!formula && !strpbrk(printable, "\",;")) {
-        fprintf(out, "%s,", printable);
-        return;
-    }
-    fputs(formula ? "\"'" : "\"", out);
-    for (const char *at = printable; *at; at++) {
-        if (*at == '"')
-            putc('"', out);
-        putc(*at, out);
-    }
-    fputs("\",", out);
+    csv_put_text(out, text);
+    putc(',', out);
 }
 
 static void write_raw_line(FILE *out, const struct raw_row *row)

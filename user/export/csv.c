@@ -1,8 +1,8 @@
 /* One table as CSV, with a header. docs/exports.md lists the columns. */
 #include <inttypes.h>
 
+#include "base/csv.h"
 #include "base/json.h"
-#include "base/text.h"
 #include "export/export.h"
 
 enum table {
@@ -61,38 +61,10 @@ static void put_word(FILE *out, const char *word)
         putc_unlocked(*word, out);
 }
 
-static bool is_plain(const char *text)
-{
-    for (; *text; text++)
-        if (*text < ' ' || *text > '~' || *text == '"' || *text == ',' || *text == ';')
-            return false;
-    return true;
-}
-
-/* A spreadsheet would run it. */
-static bool is_formula(const char *text)
-{
-    while (*text == ' ')
-        text++;
-    return *text == '=' || *text == '+' || *text == '-' || *text == '@';
-}
-
 static void put_text(FILE *out, const char *text)
 {
-    if (!text || (is_plain(text) && !is_formula(text))) {
-        put_word(out, text);
-        return;
-    }
-
-    AUTO_FREE char *printable = text_printable(text);
-
-    fputs(is_formula(printable) ? ",\"'" : ",\"", out);
-    for (const char *at = printable; *at; at++) {
-        if (*at == '"')
-            putc_unlocked('"', out);
-        putc_unlocked(*at, out);
-    }
-    putc_unlocked('"', out);
+    putc_unlocked(',', out);
+    csv_put_text(out, text);
 }
 
 static void begin_row(FILE *out, const struct thread *thread, uint64_t start, uint64_t end)

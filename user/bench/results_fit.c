@@ -1,0 +1,73 @@
+/* Keeps results small enough to be read again. */
+#include "bench/results.h"
+
+static ssize_t count_bytes(void *total, const char *bytes, size_t size)
+{
+    (void)bytes;
+    *(uint64_t *)total += size;
+    return (ssize_t)size;
+}
+
+uint64_t results_size(const struct results *results, enum results_format format)
+{
+    uint64_t total = 0;
+    FILE *out = fopencookie(&total, "w", (cookie_io_functions_t){.write = count_bytes});
+
+    if (!out)
+        return UINT64_MAX;
+    results_write(results, format, out);
+    fclose(out);
+    return total;
+}
+
+static void drop_spans(struct result_process *process)
+{
+    vec_free(&process->spans);
+}
+
+static void keep_means(struct result_process *process)
+{
+    struct result_sample *samples = process->samples.items;
+    size_t kept = 0;
+
+    vec_sort(&process->samples, results_by_series);
+    for (size_t first = 0, end = 0; first < process->samples.len; first = end) {
+        struct result_sample head = samples[first];
+        double sum = 0;
+
+        for (; end < process->samples.len && samples[end].phase == head.phase &&
+               samples[end].event == head.event;
+             end++)
+            sum += samples[end].value;
+        samples[kept++] =
+            (struct result_sample){head.phase, head.event, 0, sum / (double)(end - first)};
+    }
+    process->samples.len = kept;
+}
+
+static void drop_frames(struct result_process *process)
+{
+    vec_free(&process->frames);
+}
+
+bool results_fit(struct results *results, uint64_t most_bytes)
+{
+    static const struct {
+        void (*thin)(struct result_process *process);
+        const char *what;
+    } steps[] = {
+        {drop_spans, "when each iteration began and ended"},
+        {keep_means, "each iteration's samples, apart from their mean in each process"},
+        {drop_frames, "the frames"},
+    };
+
+    for (size_t i = 0; results_size(results, RESULTS_FILE) > most_bytes; i++) {
+        if (i == ARRAY_LEN(steps))
+            return false;
+        vec_each (process, &results->processes)
+            steps[i].thin(*process);
+        results_add_note(results, "left out: %s, to keep the file small enough to read",
+                         steps[i].what);
+    }
+    return true;
+}
