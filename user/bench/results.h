@@ -197,6 +197,10 @@ uint64_t results_size(const struct results *results, enum results_format format)
  */
 bool results_fit(struct results *results, uint64_t most_bytes);
 
+/* The keys from `id` to `benchmarks`, into an open object. */
+struct json;
+void results_write_header(struct json *json, const struct results *results);
+
 /* Writes the file whole or not at all, as `caller`. An earlier one is kept as PATH.old. */
 struct error *results_save(const struct results *results, enum results_format format,
                            const struct caller *caller, const char *path);

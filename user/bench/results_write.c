@@ -136,6 +136,18 @@ static void write_subjects(struct json *json, const struct results *results)
     json_end_array(json);
 }
 
+void results_write_header(struct json *json, const struct results *results)
+{
+    json_string(json, "id", results->id);
+    json_string(json, "date", results->date);
+    json_string(json, "tool", results->tool);
+    json_bool(json, "complete", results->complete);
+    write_facts(json, "machine", &results->machine);
+    write_facts(json, "git", &results->git);
+    write_facts(json, "settings", &results->settings);
+    write_subjects(json, results);
+}
+
 static void write_file(const struct results *results, FILE *out)
 {
     struct json json = {.out = out, .line_depth = 4};
@@ -143,14 +155,7 @@ static void write_file(const struct results *results, FILE *out)
     json_object(&json, NULL);
     json_string(&json, "format", RESULTS_FORMAT_NAME);
     json_uint(&json, "version", RESULTS_VERSION);
-    json_string(&json, "id", results->id);
-    json_string(&json, "date", results->date);
-    json_string(&json, "tool", results->tool);
-    json_bool(&json, "complete", results->complete);
-    write_facts(&json, "machine", &results->machine);
-    write_facts(&json, "git", &results->git);
-    write_facts(&json, "settings", &results->settings);
-    write_subjects(&json, results);
+    results_write_header(&json, results);
     json_array(&json, "notes");
     vec_each (note, &results->notes)
         json_string(&json, NULL, *note);

@@ -82,5 +82,6 @@ extern const struct command view_command;
 extern const struct command export_command;
 extern const struct command bench_command;
 extern const struct command compare_command;
+extern const struct command history_command;
 extern const struct command functions_command;
 extern const struct command doctor_command;

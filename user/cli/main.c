@@ -9,10 +9,10 @@
 #include "cli/command.h"
 
 static const struct command *const commands[] = {
-    &record_command,  &top_command,      &summary_command,   &timeline_command,
-    &explain_command, &hotspots_command, &replay_command,    &graph_command,
-    &report_command,  &info_command,     &view_command,      &export_command,
-    &bench_command,   &compare_command,  &functions_command, &doctor_command,
+    &record_command,    &top_command,    &summary_command, &timeline_command, &explain_command,
+    &hotspots_command,  &replay_command, &graph_command,   &report_command,   &info_command,
+    &view_command,      &export_command, &bench_command,   &compare_command,  &history_command,
+    &functions_command, &doctor_command,
 };
 
 static void print_commands(FILE *out)

@@ -11,6 +11,8 @@
 #define STORE_DEFAULT_PATH "phasescope-history.db"
 /* The environment variable that overrides it. */
 #define STORE_VARIABLE "PHASESCOPE_DB"
+/* How long to wait for a lock or a server, as a duration. */
+#define STORE_TIMEOUT_VARIABLE "PHASESCOPE_DB_TIMEOUT"
 
 enum store_access {
     STORE_READ,  /* fails with the code ENOENT if there is no history there yet */

@@ -1,0 +1,107 @@
+#include "bench/history/location.h"
+
+#include "base/buffer.h"
+#include "bench/history/store.h"
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+const char *location_or_default(const char *location)
+{
+    const char *variable = getenv(STORE_VARIABLE);
+
+    if (location)
+        return location;
+    return variable && *variable ? variable : STORE_DEFAULT_PATH;
+}
+
+bool location_is_postgresql(const char *location)
+{
+    return starts_with(location, "postgresql://") || starts_with(location, "postgres://");
+}
+
+static bool is_path(const char *location)
+{
+    const char *colon = strchr(location, ':');
+
+    return !strstr(location, "://") && !strcasestr(location, "password=") &&
+           !strcasestr(location, "password =") &&
+           !(colon && strchr(colon, '@') && *location != '/' && *location != '.') &&
+           !starts_with(location, "postgresql:") && !starts_with(location, "postgres:");
+}
+
+/* Where the hosts begin in what follows "://", or NULL if it is unclear where a password ends. */
+static const char *find_hosts(const char *authority)
+{
+    const char *end = authority + strcspn(authority, "/?");
+    const char *at = strchr(authority, '@');
+    const char *hosts = at ? at + 1 : authority;
+
+    if (at && (at > end || strchr(hosts, '@')))
+        return NULL;
+    for (const char *next = hosts; next < end; next++) {
+        if (*next == '[')
+            next += strcspn(next, "]");
+        else if (*next == '&' || *next == '=' ||
+                 (*next == ':' && !strchr(",/?", next[1 + strspn(next + 1, "0123456789")])))
+            return NULL;
+    }
+    /* A query that lacks its question mark. */
+    return end[strcspn(end, "?=")] == '=' ? NULL : hosts;
+}
+
+struct error *location_malformed(void)
+{
+    return error_new("the URL is malformed, or has an unknown parameter; write it as "
+                     "postgresql://USER@HOST:PORT/DATABASE?sslmode=require, with any @ / ? & = %% "
+                     "in a name or password as %%40 %%2F %%3F %%26 %%3D %%25");
+}
+
+struct error *location_check(const char *location)
+{
+    if (location_is_postgresql(location))
+        return find_hosts(strstr(location, "://") + 3) ? NULL : location_malformed();
+    if (!*location || !is_path(location))
+        return error_new("that is neither a path nor a postgresql:// URL; give --db one of them");
+    return NULL;
+}
+
+/* It stops at any other, since what follows a password may be more of it. */
+static void append_harmless_parameters(byte_vec *text, const char *query)
+{
+    static const char *const harmless[] = {"host=", "port=", "dbname=", "user=", "sslmode="};
+
+    while (*query) {
+        size_t length = 1 + strcspn(query + 1, "&?; ");
+        bool known = false;
+
+        for (size_t i = 0; i < ARRAY_LEN(harmless); i++)
+            known |= starts_with(query + 1, harmless[i]);
+        if (!known)
+            return;
+        buffer_append(text, query, length);
+        query += length;
+    }
+}
+
+char *store_printable(const char *location)
+{
+    location = location_or_default(location);
+    if (!location_is_postgresql(location))
+        return xstrdup(is_path(location) ? location : "URL");
+
+    const char *authority = strstr(location, "://") + 3;
+    const char *hosts = find_hosts(authority);
+    byte_vec text = {0};
+
+    if (!hosts)
+        return xstrdup("postgresql://...");
+    buffer_append(&text, location, (size_t)(authority - location));
+    if (hosts > authority)
+        buffer_printf(&text, "%.*s@", (int)strcspn(authority, ":@"), authority);
+    buffer_append(&text, hosts, strcspn(hosts, "?"));
+    append_harmless_parameters(&text, hosts + strcspn(hosts, "?"));
+    return text.items;
+}

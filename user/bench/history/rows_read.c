@@ -1,0 +1,221 @@
+/* Anyone may have edited the tables, so every index is checked. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "bench/history/rows.h"
+
+static char *copy(const char *text)
+{
+    return text ? xstrdup(text) : NULL;
+}
+
+static const char *text(union sql_cell cell)
+{
+    return cell.text ?: "";
+}
+
+static bool is_below(union sql_cell cell, size_t count)
+{
+    return (uint64_t)cell.whole < count;
+}
+
+static struct error *misfit(const union sql_cell *row)
+{
+    AUTO_FREE char *cause = xasprintf("the rows of run %" PRId64 " don't fit together", row->whole);
+
+    return sql_damaged(cause);
+}
+
+static struct error *read_run(void *context, const union sql_cell *row)
+{
+    struct store_runs *runs = context;
+    struct results *header = results_new();
+
+    header->id = xstrdup(text(row[1]));
+    header->date = copy(row[2].text);
+    header->tool = copy(row[3].text);
+    header->complete = row[4].whole;
+    vec_push(&runs->runs, {row[0].whole, xstrdup(text(row[6])), copy(row[7].text),
+                           (uint64_t)row[5].whole, header});
+    return NULL;
+}
+
+static int by_number(const void *number, const void *run)
+{
+    return COMPARE(*(const int64_t *)number, ((const struct store_run *)run)->number);
+}
+
+/* NULL for what a deleted run left behind. */
+static struct results *header_of(const struct store_runs *runs, const union sql_cell *row)
+{
+    const struct store_run *run =
+        bsearch(&row->whole, runs->runs.items, runs->runs.len, sizeof(*run), by_number);
+
+    return run ? run->header : NULL;
+}
+
+static struct error *read_fact(void *context, const union sql_cell *row)
+{
+    struct results *header = header_of(context, row);
+
+    for (size_t i = 0; header && i < FACT_SECTIONS; i++) {
+        result_facts *facts = (void *)((char *)header + fact_sections[i].offset);
+
+        if (strcmp(text(row[2]), fact_sections[i].name) == 0)
+            vec_push(facts, {xstrdup(text(row[3])), xstrdup(text(row[4]))});
+    }
+    return NULL;
+}
+
+static struct error *read_command(void *context, const union sql_cell *row)
+{
+    struct results *header = header_of(context, row);
+
+    if (header &&
+        results_add_command(header, text(row[2]), row[3].text, row[4].text) != row[1].whole)
+        return misfit(row);
+    return NULL;
+}
+
+static struct error *read_benchmark(void *context, const union sql_cell *row)
+{
+    struct results *header = header_of(context, row);
+
+    return header && results_add_benchmark(header, text(row[2])) != row[1].whole ? misfit(row)
+                                                                                 : NULL;
+}
+
+static struct error *read_table(struct sql *sql, enum history_table which, const char *condition,
+                                sql_row_reader *read, void *context)
+{
+    return sql_select(sql, &history_schema.tables[which], condition, read, context);
+}
+
+struct error *rows_read_headers(struct sql *sql, int64_t number, struct store_runs *runs)
+{
+    const char *relation = number ? "=" : ">";
+    AUTO_FREE char *numbered = xasprintf("number %s %" PRId64, relation, number);
+    AUTO_FREE char *of_runs = xasprintf("run %s %" PRId64, relation, number);
+
+    TRY(read_table(sql, TABLE_RUNS, numbered, read_run, runs));
+    if (!runs->runs.len)
+        return NULL;
+    TRY(read_table(sql, TABLE_FACTS, of_runs, read_fact, runs));
+    TRY(read_table(sql, TABLE_COMMANDS, of_runs, read_command, runs));
+    return read_table(sql, TABLE_BENCHMARKS, of_runs, read_benchmark, runs);
+}
+
+static struct error *read_note(void *context, const union sql_cell *row)
+{
+    struct results *results = context;
+
+    vec_push(&results->notes, xstrdup(text(row[2])));
+    return NULL;
+}
+
+static bool has_subject(const struct results *results, const union sql_cell *row)
+{
+    return is_below(row[2], results->commands.len) && is_below(row[3], results->benchmarks.len);
+}
+
+static struct error *read_artifact(void *context, const union sql_cell *row)
+{
+    struct results *results = context;
+
+    if (!has_subject(results, row))
+        return misfit(row);
+    vec_push(&results->artifacts,
+             {(uint32_t)row[2].whole, (uint32_t)row[3].whole, (uint32_t)row[4].whole,
+              xstrdup(text(row[5])), xstrdup(text(row[6]))});
+    return NULL;
+}
+
+static struct error *read_name(void *context, const union sql_cell *row)
+{
+    struct results *results = context;
+    const char *name = text(row[2]);
+
+    return intern(&results->names, name, strlen(name)) - 1 == row[1].whole ? NULL : misfit(row);
+}
+
+static struct error *read_process(void *context, const union sql_cell *row)
+{
+    struct results *results = context;
+
+    if (!has_subject(results, row) || (uint64_t)row[1].whole != results->processes.len)
+        return misfit(row);
+
+    struct result_process *process = results_add_process(
+        results, (uint32_t)row[2].whole, (uint32_t)row[3].whole, (uint32_t)row[4].whole);
+
+    process->pid = (uint32_t)row[5].whole;
+    process->failure = copy(row[6].text);
+    return NULL;
+}
+
+static struct result_process *process_of(const struct results *results, const union sql_cell *row)
+{
+    return is_below(row[1], results->processes.len) ? results->processes.items[row[1].whole] : NULL;
+}
+
+static struct error *read_sample(void *context, const union sql_cell *row)
+{
+    const struct results *results = context;
+    struct result_process *process = process_of(results, row);
+    size_t names = results->names.strings.len;
+
+    if (!process || !is_below(row[3], names) || !is_below(row[4], names) || !isfinite(row[6].real))
+        return misfit(row);
+    vec_push(&process->samples, {(uint32_t)row[3].whole + 1, (uint32_t)row[4].whole + 1,
+                                 (uint32_t)row[5].whole, row[6].real});
+    return NULL;
+}
+
+static struct error *read_span(void *context, const union sql_cell *row)
+{
+    const struct results *results = context;
+    struct result_process *process = process_of(results, row);
+
+    if (!process || !is_below(row[3], results->names.strings.len))
+        return misfit(row);
+    vec_push(&process->spans,
+             {(uint32_t)row[3].whole + 1, (uint64_t)row[4].whole, (uint64_t)row[5].whole});
+    return NULL;
+}
+
+static struct error *read_frame(void *context, const union sql_cell *row)
+{
+    struct result_process *process = process_of(context, row);
+
+    if (!process)
+        return misfit(row);
+    vec_push(&process->frames,
+             {(uint64_t)row[3].whole, (uint64_t)row[4].whole, (uint64_t)row[5].whole,
+              (uint64_t)row[6].whole, (uint64_t)row[7].whole, (uint64_t)row[8].whole});
+    return NULL;
+}
+
+struct error *rows_read_body(struct sql *sql, struct store_run *run,
+                             const struct store_filter *filter)
+{
+    struct results *results = run->header;
+    const char *event = filter->only_event;
+    AUTO_FREE char *of_run = xasprintf("run = %" PRId64, run->number);
+    AUTO_VEC byte_vec of_event = {0};
+
+    TRY(read_table(sql, TABLE_NOTES, of_run, read_note, results));
+    TRY(read_table(sql, TABLE_ARTIFACTS, of_run, read_artifact, results));
+    TRY(read_table(sql, TABLE_NAMES, of_run, read_name, results));
+    TRY(read_table(sql, TABLE_PROCESSES, of_run, read_process, results));
+    if (results->processes.len != run->process_count)
+        return misfit(&(union sql_cell){run->number});
+    buffer_printf(&of_event, "%s", of_run);
+    if (event)
+        buffer_printf(&of_event, " AND event = %" PRId64,
+                      (int64_t)intern_find(&results->names, event, strlen(event)) - 1);
+    TRY(read_table(sql, TABLE_SAMPLES, of_event.items, read_sample, results));
+    if (filter->samples_only)
+        return NULL;
+    TRY(read_table(sql, TABLE_SPANS, of_run, read_span, results));
+    return read_table(sql, TABLE_FRAMES, of_run, read_frame, results);
+}

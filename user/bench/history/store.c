@@ -1,0 +1,251 @@
+#include "bench/history/store.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <pwd.h>
+#include <time.h>
+
+#include "base/units.h"
+#include "bench/history/location.h"
+#include "bench/history/rows.h"
+
+enum {
+    DEFAULT_PATIENCE_MS = 30000
+};
+
+struct store {
+    const struct caller *caller;
+    char *name; /* printable */
+    struct sql *sql;
+};
+
+static struct error *find_patience(int *milliseconds)
+{
+    const char *text = getenv(STORE_TIMEOUT_VARIABLE);
+    uint64_t ns = DEFAULT_PATIENCE_MS * UINT64_C(1000000);
+
+    if (text && *text)
+        TRY(error_context(parse_duration(text, &ns), STORE_TIMEOUT_VARIABLE));
+    /* To PostgreSQL, 0 is for ever. */
+    *milliseconds = ns / 1000000 > INT32_MAX ? INT32_MAX : (int)(ns / 1000000) ?: 1;
+    return NULL;
+}
+
+/* libpq finds .pgpass and certificates through HOME, which sudo has changed to root's. */
+static struct error *connect_from_home(struct store *store, const struct sql_options *options)
+{
+    const struct passwd *user = store->caller->through_sudo ? getpwuid(store->caller->uid) : NULL;
+    const char *home = getenv("HOME");
+    AUTO_FREE char *ours = user && home ? xstrdup(home) : NULL;
+
+    if (ours)
+        setenv("HOME", user->pw_dir, 1);
+
+    struct error *error = sql_open_postgresql(options, &store->sql);
+
+    if (ours)
+        setenv("HOME", ours, 1);
+    return error;
+}
+
+struct opening {
+    struct store *store;
+    struct sql_options options;
+};
+
+static struct error *open_database(void *context)
+{
+    struct opening *opening = context;
+    struct sql_options *options = &opening->options;
+
+    TRY(location_check(options->location));
+    TRY(find_patience(&options->patience_ms));
+    TRY(location_is_postgresql(options->location) ? connect_from_home(opening->store, options)
+                                                  : sql_open_sqlite(options, &opening->store->sql));
+    return schema_prepare(opening->store->sql, &history_schema, options->create);
+}
+
+struct error *store_open(const struct store_options *options, struct store **out)
+{
+    AUTO(store) store = xcalloc(1, sizeof(*store));
+    struct opening opening = {
+        store, {location_or_default(options->location), options->access == STORE_WRITE}};
+
+    *store = (struct store){options->caller, store_printable(options->location)};
+
+    struct error *error = caller_act(store->caller, open_database, &opening);
+
+    if (error && error->code == ENOENT) {
+        error_free(error);
+        error = error_new("there is no history in %s yet; start one with `phasescope history add` "
+                          "or `phasescope bench --db`, or choose another with --db",
+                          store->name);
+        error->code = ENOENT;
+        return error;
+    }
+    TRY(error_context(error, "cannot open the history '%s'", store->name));
+    *out = TAKE(store);
+    return NULL;
+}
+
+void store_free(struct store *store)
+{
+    if (!store)
+        return;
+    sql_free(store->sql);
+    free(store->name);
+    free(store);
+}
+
+struct task {
+    struct store *store;
+    bool writing;
+    struct error *(*work)(struct sql *sql, void *context);
+    void *context;
+};
+
+static struct error *confirm_and_work(struct sql *sql, void *context)
+{
+    const struct task *task = context;
+
+    TRY(schema_confirm(sql, &history_schema));
+    return task->work(sql, task->context);
+}
+
+static struct error *transact(void *context)
+{
+    struct task *task = context;
+
+    return sql_transaction(task->store->sql, task->writing, confirm_and_work, task);
+}
+
+/* As the caller throughout, since SQLite makes and removes its journal in each transaction. */
+static struct error *perform(struct task task)
+{
+    return error_context(caller_act(task.store->caller, transact, &task),
+                         "cannot %s the history '%s'", task.writing ? "add to" : "read",
+                         task.store->name);
+}
+
+struct addition {
+    const struct results *results;
+    const char *id;
+    const char *file;
+    struct store_receipt receipt;
+};
+
+static char *artifact_folder(const struct results *results, const char *file)
+{
+    AUTO_FREE char *path = xstrdup(file ?: ".");
+
+    vec_each (artifact, &results->artifacts)
+        if (*artifact->path != '/')
+            return realpath(dirname(path), NULL);
+    return NULL;
+}
+
+static struct error *add_once(struct sql *sql, void *context)
+{
+    struct addition *addition = context;
+    int64_t *number = &addition->receipt.number;
+
+    TRY(sql_number(sql, "SELECT number FROM runs WHERE id = $1", addition->id, number));
+    if (*number)
+        return NULL;
+    TRY(sql_run(sql, "UPDATE " SCHEMA_MARK " SET last_run = last_run + 1"));
+    TRY(sql_number(sql, "SELECT last_run FROM " SCHEMA_MARK, NULL, number));
+
+    AUTO_FREE char *folder = artifact_folder(addition->results, addition->file);
+    char now[32];
+    struct tm parts;
+
+    strftime(now, sizeof(now), "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&(time_t){time(NULL)}, &parts));
+    addition->receipt.is_new = true;
+    return rows_write(
+        sql,
+        &(struct store_run){*number, now, folder, .header = (struct results *)addition->results},
+        addition->id);
+}
+
+struct error *store_add(struct store *store, const struct results *results, const char *file,
+                        struct store_receipt *receipt)
+{
+    AUTO_FREE char *id = results->id && *results->id ? xstrdup(results->id) : rows_digest(results);
+    struct addition addition = {results, id, file};
+
+    TRY(perform((struct task){store, true, add_once, &addition}));
+    *receipt = addition.receipt;
+    return NULL;
+}
+
+void store_runs_free(struct store_runs *runs)
+{
+    if (!runs)
+        return;
+    vec_each (run, &runs->runs) {
+        free(run->added);
+        free(run->folder);
+        results_free(run->header);
+    }
+    vec_free(&runs->runs);
+    free(runs);
+}
+
+static int by_date(const void *left, const void *right)
+{
+    const struct store_run *a = left;
+    const struct store_run *b = right;
+
+    return strcmp(a->header->date ?: a->added, b->header->date ?: b->added)
+               ?: COMPARE(a->number, b->number);
+}
+
+static struct error *read_headers(struct sql *sql, void *runs)
+{
+    return rows_read_headers(sql, 0, runs);
+}
+
+struct error *store_list(struct store *store, struct store_runs **out)
+{
+    AUTO(store_runs) runs = xcalloc(1, sizeof(*runs));
+
+    TRY(perform((struct task){store, false, read_headers, runs}));
+    vec_sort(&runs->runs, by_date);
+    *out = TAKE(runs);
+    return NULL;
+}
+
+struct loading {
+    int64_t number;
+    const struct store_filter *filter;
+    struct results *results;
+};
+
+static struct error *read_run(struct sql *sql, void *context)
+{
+    struct loading *loading = context;
+    AUTO(store_runs) found = xcalloc(1, sizeof(*found));
+
+    if (loading->number)
+        TRY(rows_read_headers(sql, loading->number, found));
+    if (!found->runs.len)
+        return error_new("it has no run %" PRId64 "; `phasescope history list` shows those it has",
+                         loading->number);
+    TRY(rows_read_body(sql, found->runs.items, loading->filter));
+    loading->results = TAKE(found->runs.items->header);
+    return NULL;
+}
+
+struct error *store_load(struct store *store, int64_t number, const struct store_filter *filter,
+                         struct results **out)
+{
+    struct loading loading = {number, filter ?: &(struct store_filter){0}};
+    struct error *error = perform((struct task){store, false, read_run, &loading});
+
+    if (error)
+        results_free(loading.results);
+    else
+        *out = loading.results;
+    return error;
+}

@@ -1,0 +1,201 @@
+#include "report/history.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "bench/statistics.h"
+#include "report/table.h"
+
+static const char *git_fact(const struct results *results, const char *key)
+{
+    return results_get(&results->git, key) ?: "";
+}
+
+void history_print_runs(const struct store_run *runs, size_t count, const struct terminal *terminal,
+                        FILE *out)
+{
+    static const struct column columns[] = {
+        {"run", COLUMN_NUMBER},        {"date", COLUMN_WORD},
+        {"commit", COLUMN_WORD},       {"branch", COLUMN_NAME},
+        {"benchmarks", COLUMN_NUMBER}, {"state", COLUMN_WORD},
+        {"command", COLUMN_NAME},      {"subject", COLUMN_EXTRA},
+        {"machine", COLUMN_EXTRA},     {0},
+    };
+    struct table table = {columns};
+
+    if (!count)
+        fputs("No runs.\n", out);
+    for (size_t i = 0; i < count; i++) {
+        const struct results *header = runs[i].header;
+
+        table_printf(&table, "%" PRId64, runs[i].number);
+        table_text(&table, header->date ?: runs[i].added);
+        table_printf(&table, "%.8s", git_fact(header, "commit"));
+        table_text(&table, git_fact(header, "branch"));
+        table_count(&table, header->benchmarks.len);
+        table_text(&table, header->complete ? "" : "incomplete");
+        table_printf(&table, "%s%s", header->commands.len ? header->commands.items->name : "",
+                     header->commands.len > 1 ? ", ..." : "");
+        table_text(&table, git_fact(header, "subject"));
+        table_text(&table, results_get(&header->machine, "cpu_model") ?: "");
+    }
+    table_print(&table, terminal, out);
+}
+
+static void write_run(struct json *json, const struct store_run *run)
+{
+    json_object(json, NULL);
+    json_int(json, "number", run->number);
+    json_string(json, "added", run->added);
+    json_uint(json, "process_count", run->process_count);
+    results_write_header(json, run->header);
+    json_end_object(json);
+}
+
+void history_write_json(const struct store_run *runs, size_t count, FILE *out)
+{
+    struct json json = {.out = out, .line_depth = 2};
+
+    json_object(&json, NULL);
+    json_array(&json, "runs");
+    for (size_t i = 0; i < count; i++)
+        write_run(&json, &runs[i]);
+    json_end_array(&json);
+    json_end_object(&json);
+}
+
+static void print_fact(const char *key, const char *value, FILE *out)
+{
+    AUTO_FREE char *printable_key = text_printable(key);
+    AUTO_FREE char *printable = text_printable(value ?: "");
+
+    if (*printable)
+        fprintf(out, "  %-14s %s\n", printable_key, printable);
+}
+
+static void print_facts(const char *title, const result_facts *facts, FILE *out)
+{
+    if (facts->len)
+        fprintf(out, "\n%s\n", title);
+    vec_each (fact, facts)
+        print_fact(fact->key, fact->value, out);
+}
+
+struct series_key {
+    uint32_t benchmark, cpus, command, phase;
+};
+
+struct series {
+    struct series_key key;
+    struct moments means;      /* of the processes */
+    struct moments iterations; /* of the current process */
+};
+
+typedef VEC(struct series) series_vec;
+
+static int by_subject(const void *left, const void *right)
+{
+    const struct series_key *a = left;
+    const struct series_key *b = right;
+
+    return COMPARE(a->benchmark, b->benchmark) ?: COMPARE(a->cpus, b->cpus) ?:
+           COMPARE(a->command, b->command) ?: COMPARE(a->phase, b->phase);
+}
+
+static series_vec gather_times(const struct results *results)
+{
+    uint32_t wall = intern_find(&results->names, RESULT_WALL, strlen(RESULT_WALL));
+    struct intern_table keys = {0};
+    series_vec all = {0};
+
+    vec_each (item, &results->processes) {
+        const struct result_process *process = *item;
+
+        vec_each (sample, &process->samples) {
+            struct series_key key = {process->benchmark, process->cpus, process->command,
+                                     sample->phase};
+
+            if (sample->event == wall && !process->failure) {
+                struct series *series = vec_at(&all, intern(&keys, &key, sizeof(key)) - 1);
+
+                series->key = key;
+                moments_add(&series->iterations, sample->value);
+            }
+        }
+        vec_each (series, &all) {
+            if (series->iterations.count)
+                moments_add(&series->means, series->iterations.mean);
+            series->iterations = (struct moments){0};
+        }
+    }
+    intern_free(&keys);
+    vec_sort(&all, by_subject);
+    return all;
+}
+
+static void add_time(struct table *table, double ns)
+{
+    if (ns >= 0 && ns < 0x1p63)
+        table_duration(table, (uint64_t)llround(ns));
+    else
+        table_printf(table, "%.3g ns", ns);
+}
+
+static void print_times(const struct results *results, const struct terminal *terminal, FILE *out)
+{
+    static const struct column columns[] = {
+        {"benchmark", COLUMN_NAME},
+        {"command", COLUMN_NAME},
+        {"phase", COLUMN_NAME},
+        {"mean", COLUMN_NUMBER},
+        {"deviation", COLUMN_NUMBER},
+        {"processes", COLUMN_NUMBER},
+        {0},
+    };
+    struct table table = {columns};
+    AUTO_VEC series_vec all = gather_times(results);
+
+    vec_each (series, &all) {
+        const struct series_key *key = &series->key;
+        AUTO_FREE char *label =
+            benchmark_label(results->benchmarks.items[key->benchmark].name, key->cpus);
+
+        table_text(&table, label);
+        table_text(&table,
+                   results->commands.len > 1 ? results->commands.items[key->command].name : "");
+        table_text(&table, results_name(results, key->phase));
+        add_time(&table, series->means.mean);
+        if (series->means.count > 1)
+            add_time(&table, sqrt(series->means.squares / (double)(series->means.count - 1)));
+        else
+            table_text(&table, "");
+        table_count(&table, series->means.count);
+    }
+    fputs(all.len ? "\n" : "\nIt has no wall times; --json shows every event.\n", out);
+    table_print(&table, terminal, out);
+}
+
+void history_print_run(const struct store_run *run, const struct results *results,
+                       const struct terminal *terminal, FILE *out)
+{
+    fprintf(out, "Run %" PRId64 "%s\n", run->number, results->complete ? "" : " (incomplete)");
+    print_fact("id", results->id, out);
+    print_fact("date", results->date, out);
+    print_fact("added", run->added, out);
+    print_fact("tool", results->tool, out);
+    vec_each (command, &results->commands) {
+        print_fact("command", command->name, out);
+        print_fact("  version", command->version, out);
+    }
+    vec_each (note, &results->notes)
+        print_fact("note", *note, out);
+    print_fact("folder", run->folder, out);
+    vec_each (artifact, &results->artifacts)
+        print_fact(artifact->kind, artifact->path, out);
+    print_facts("Git", &results->git, out);
+    print_facts("Machine", &results->machine, out);
+    print_facts("Settings", &results->settings, out);
+    print_times(results, terminal, out);
+}
