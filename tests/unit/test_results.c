@@ -86,11 +86,41 @@ static void damage_is_refused_or_harmless(void **state)
     assert_true(refused > 1000);
 }
 
+static void too_much_detail_gives_way_to_means(void **state)
+{
+    AUTO(results) results = example();
+    struct result_process *process = results->processes.items[0];
+
+    (void)state;
+    for (uint32_t i = 0; i < 1000; i++) {
+        results_add_sample(results, process, "lex", i, RESULT_WALL, 1000 + 2 * i);
+        results_add_span(results, process, "lex", i, i + 1);
+    }
+
+    AUTO_FREE char *whole = written(results, RESULTS_FILE);
+
+    assert_int_equal(results_size(results, RESULTS_FILE), strlen(whole));
+    assert_true(results_fit(results, strlen(whole)));
+    assert_int_equal(results->notes.len, 1);
+
+    assert_true(results_fit(results, strlen(whole) - 1));
+    assert_int_equal(process->spans.len, 0);
+    assert_int_equal(process->samples.len, 1001);
+    assert_int_equal(results->notes.len, 2);
+
+    assert_true(results_fit(results, 4000));
+    assert_int_equal(process->samples.len, 2);
+    assert_true(process->samples.items[1].value == 1999);
+    assert_int_equal(process->frames.len, 1);
+    assert_false(results_fit(results, 100));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(everything_is_read_back),
         cmocka_unit_test(damage_is_refused_or_harmless),
+        cmocka_unit_test(too_much_detail_gives_way_to_means),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -6,8 +6,10 @@
 
 #include "base/draft.h"
 #include "base/units.h"
+#include "bench/history/folder.h"
 #include "bench/hyperfine.h"
 #include "bench/identity.h"
+#include "bench/import.h"
 #include "bench/scaling.h"
 #include "cli/bench_options.h"
 #include "cli/bench_progress.h"
@@ -35,6 +37,8 @@ struct bench {
     char *hyperfine;
     struct progress_line progress;
     struct results *results;
+    char *in_folder; /* the results' path under --output-dir, or NULL */
+    struct baseline baseline;
     char *checkpoint; /* its path, once there is one */
     uint64_t checkpoint_due_ns;
 };
@@ -48,14 +52,21 @@ static void bench_release(struct bench *bench)
     itt_remove(bench->itt_copy);
     free(bench->hyperfine);
     free(bench->checkpoint);
+    free(bench->in_folder);
+    baseline_release(&bench->baseline);
     string_vec_free(&bench->environment);
     caller_free(bench->caller);
     bench_settings_free(&bench->settings);
 }
 
-static const char *output_path(const struct bench_settings *settings)
+static const char *output_path(const struct bench *bench)
 {
-    return settings->output ? settings->output : DEFAULT_OUTPUT;
+    return bench->settings.output ?: bench->in_folder ?: DEFAULT_OUTPUT;
+}
+
+static enum results_format output_format(const struct bench *bench)
+{
+    return bench->settings.output ? bench->settings.format : RESULTS_FILE;
 }
 
 static struct error *make_folder(void *path)
@@ -73,17 +84,41 @@ static struct error *make_folder(void *path)
 }
 
 /* Whatever would stop the results from being kept must show before the wait. */
-static struct error *check_destinations(const struct bench *bench)
+static struct error *check_destinations(struct bench *bench)
 {
     const struct bench_options *options = &bench->settings.bench;
+    const struct history_choice *history = &bench->settings.history;
     const char *folders[] = {options->trace_folder, options->flame_folder};
 
     for (size_t i = 0; i < ARRAY_LEN(folders); i++)
         if (folders[i] && bench->privileged)
             TRY(error_fix(caller_act(bench->caller, make_folder, (void *)folders[i]),
                           "choose another"));
-    return draft_check(
-        &(struct draft_options){bench->caller, output_path(&bench->settings), 0666, true});
+    if (history->folder && !history->no_add) {
+        TRY(error_fix(caller_act(bench->caller, make_folder, (void *)history->folder),
+                      "choose another"));
+        bench->in_folder = folder_path_for(history->folder, bench->results);
+    }
+    return draft_check(&(struct draft_options){bench->caller, output_path(bench), 0666, true});
+}
+
+static struct error *consult_history(struct bench *bench)
+{
+    return bench_history_consult(&bench->settings.history, bench->results, bench->caller,
+                                 &bench->baseline);
+}
+
+/* A store that fails now may be back by the end, and the results can wait in a file if it isn't. */
+static struct error *check_history(struct bench *bench)
+{
+    struct error *error = consult_history(bench);
+
+    if (!error || error->kind == ERROR_USAGE)
+        return error;
+    say("warning: %s", error->message);
+    say("measuring all the same, and trying again at the end; Ctrl-C stops");
+    error_free(error);
+    return NULL;
 }
 
 static struct error *make_agenda(struct bench *bench, const struct caller *user)
@@ -154,11 +189,12 @@ static struct error *prepare(struct bench *bench)
     TRY(make_agenda(bench, user));
     if (settings->hyperfine)
         TRY(hyperfine_find(bench->agenda, &bench->hyperfine));
-    TRY(check_destinations(bench));
     bench->results = results_new();
     results_describe(bench->results, bench->caller);
     TRY(catch_signals(bench));
     identity_describe(bench->agenda, &bench->workshop, bench->results);
+    TRY(check_destinations(bench));
+    TRY(check_history(bench));
     if (bench->privileged)
         prepare_to_trace();
     return NULL;
@@ -183,7 +219,7 @@ static size_t count_measured(const struct results *results)
 static void save_checkpoint(void *context)
 {
     struct bench *bench = context;
-    const char *output = output_path(&bench->settings);
+    const char *output = output_path(bench);
     uint64_t now = monotonic_ns();
     struct stat status;
 
@@ -195,7 +231,9 @@ static void save_checkpoint(void *context)
 
     AUTO_FREE char *previous = xasprintf("%s.old", bench->checkpoint);
 
-    error_free(results_save(bench->results, RESULTS_FILE, bench->caller, bench->checkpoint));
+    /* The last one that could be read is worth more than a later one that can't. */
+    if (results_size(bench->results, RESULTS_FILE) <= RESULTS_MOST_BYTES)
+        error_free(results_save(bench->results, RESULTS_FILE, bench->caller, bench->checkpoint));
     error_free(caller_act(bench->caller, remove_file, previous));
     bench->checkpoint_due_ns =
         now + max_u64(CHECKPOINT_NS, CHECKPOINT_RARITY * (monotonic_ns() - now));
@@ -226,30 +264,102 @@ static struct error *measure(struct bench *bench)
     return error;
 }
 
-/* Puts the results wherever they are to be kept. */
-static struct error *keep(const struct bench *bench)
+/* A file that we write must open again, so too much detail goes in a second one. */
+static struct error *fit_to_read(struct bench *bench)
+{
+    const char *path = output_path(bench);
+    struct short_text limit = format_size(RESULTS_MOST_BYTES);
+
+    if (output_format(bench) != RESULTS_FILE &&
+        results_size(bench->results, output_format(bench)) > RESULTS_MOST_BYTES)
+        say("warning: %s is past the %s that `compare` reads; leave out --raw for a smaller file",
+            path, limit.text);
+    if (results_size(bench->results, RESULTS_FILE) <= RESULTS_MOST_BYTES)
+        return NULL;
+
+    AUTO_FREE char *whole = xasprintf("results-%.8s.json.whole", bench->results->id);
+
+    if (!conclude(results_save(bench->results, RESULTS_FILE, bench->caller, whole)))
+        say("warning: the results are past the %s that phasescope reads, so %s has less detail; "
+            "all of it is in %s, for other tools",
+            limit.text, path, whole);
+    if (!results_fit(bench->results, RESULTS_MOST_BYTES))
+        return error_new("%s is still too large to read; split the suite", path);
+    return NULL;
+}
+
+static struct error *save(const struct bench *bench)
 {
     const struct bench_settings *settings = &bench->settings;
+    const char *path = output_path(bench);
     size_t count = count_measured(bench->results);
 
-    TRY(results_save(bench->results, settings->output ? settings->format : RESULTS_FILE,
-                     bench->caller, output_path(settings)));
+    TRY(results_save(bench->results, output_format(bench), bench->caller, path));
     if (bench->checkpoint)
         TRY(caller_act(bench->caller, remove_file, bench->checkpoint));
     if (!bench->results->complete)
         say("%s; kept %zu measured run%s: %s",
             bench->workshop.interrupted ? "interrupted" : "not every run succeeded", count,
-            plural(count), output_path(settings));
+            plural(count), path);
     else if (!settings->quiet)
-        say("measured %zu run%s: %s", count, plural(count), output_path(settings));
+        say("measured %zu run%s: %s", count, plural(count), path);
     return NULL;
+}
+
+/* A file of whole results that the next `bench` won't replace unasked, or NULL. */
+static const char *lasting_file(const struct bench *bench)
+{
+    const char *path = output_path(bench);
+    struct stat status;
+
+    if (!bench->settings.output && !bench->in_folder)
+        return NULL;
+    return output_format(bench) == RESULTS_FILE && lstat(path, &status) == 0 &&
+                   S_ISREG(status.st_mode)
+               ? path
+               : NULL;
+}
+
+/* Puts the results wherever they are to be kept, whatever else fails. Returns whether all did. */
+static bool keep(struct bench *bench)
+{
+    const struct bench_settings *settings = &bench->settings;
+    const struct history_choice *history = &settings->history;
+    bool fits = !conclude(fit_to_read(bench));
+    bool saved = !conclude(save(bench));
+    bool kept = fits && saved;
+
+    if (bench->in_folder && settings->output)
+        kept &=
+            !conclude(results_save(bench->results, RESULTS_FILE, bench->caller, bench->in_folder));
+    if (history->baseline && !bench->baseline.results && !bench->baseline.why_none)
+        kept &= !conclude(consult_history(bench));
+    if (history->location && !history->no_add)
+        kept &= !conclude(bench_history_add(
+            history, bench->results, bench->caller, saved ? lasting_file(bench) : NULL,
+            settings->quiet ? &(struct warnings){0} : &print_warnings));
+    return kept;
+}
+
+static int compare(const struct bench *bench)
+{
+    const struct baseline *baseline = &bench->baseline;
+    struct compare_choice choice = bench->settings.comparison;
+
+    choice.against_baseline = bench->settings.history.baseline != NULL;
+    if (baseline->results)
+        return compare_and_print(&(struct compared_file){baseline->results, baseline->name},
+                                 &(struct compared_file){bench->results, "this run"}, &choice);
+    if (choice.against_baseline)
+        choice.no_baseline = baseline->why_none ?: "the history could not be read";
+    return compare_and_print(&(struct compared_file){bench->results}, NULL, &choice);
 }
 
 /* Returns the exit status. */
 static int present(struct bench *bench)
 {
     const struct bench_settings *settings = &bench->settings;
-    bool raw = settings->format != RESULTS_FILE && !settings->output;
+    bool raw = bench_prints_raw(settings);
     bool is_text = !raw && !settings->comparison.json && !settings->comparison.markdown;
     FILE *extras = is_text ? stdout : stderr;
     struct terminal terminal = terminal_at(fileno(extras));
@@ -258,8 +368,7 @@ static int present(struct bench *bench)
     if (raw)
         results_write(bench->results, settings->format, stdout);
     else
-        status =
-            compare_and_print(&(struct compared_file){bench->results}, NULL, &settings->comparison);
+        status = compare(bench);
     fflush(stdout);
     if (settings->bench.scale.len > 1)
         scaling_print(bench->results, &terminal, extras);
@@ -292,10 +401,10 @@ static int run(int argc, char **argv)
         return status ? status : STATUS_FAILURE;
     }
 
-    int kept = conclude(keep(&bench));
+    bool kept = keep(&bench);
     int shown = present(&bench);
 
-    return status || kept || !bench.results->complete ? STATUS_FAILURE : shown;
+    return status || !kept || !bench.results->complete ? STATUS_FAILURE : shown;
 }
 
 const struct command bench_command = {
@@ -319,7 +428,8 @@ const struct command bench_command = {
         "\n"
         "  phasescope bench 'gzip -1 -c big.tar' 'gzip -9 -c big.tar'\n"
         "  sudo phasescope bench --phase compile --each 'in/*' 'old/cc {}' 'new/cc {}'\n"
-        "  sudo phasescope bench --scale 1,2,4 --phase deflate 'pigz -p {cpus} -c big'",
+        "  sudo phasescope bench --scale 1,2,4 --phase deflate 'pigz -p {cpus} -c big'\n"
+        "  phasescope bench --baseline main --fail-above 3% --each 'in/*' './cc {}'",
     .groups = bench_groups,
     .run = run,
 };

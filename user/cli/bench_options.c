@@ -150,6 +150,7 @@ const struct option_group bench_groups[] = {
     {"Running", running_options, 0},
     {"Phases", probe_option_table, FIELD(bench.probes)},
     {"Results", keeping_options, 0},
+    {"History", history_choice_options, FIELD(history)},
     {"Comparison", compare_options, FIELD(comparison)},
     {0},
 };
@@ -178,6 +179,7 @@ static bool has_measure(const struct bench_options *bench, const char *name)
 static struct error *check(const struct bench_settings *settings)
 {
     const struct bench_options *bench = &settings->bench;
+    const struct compare_choice *comparison = &settings->comparison;
     size_t count = bench->commands.len;
 
     if (!count)
@@ -198,11 +200,15 @@ static struct error *check(const struct bench_settings *settings)
         return error_of(ERROR_USAGE, "--itt works through markers; leave out --no-markers");
     if (bench->counters.len && !has_measure(bench, "counters"))
         return error_of(ERROR_USAGE, "--event is for the measure counters; add --measure counters");
+    if (bench_prints_raw(settings) && (comparison->fail_above.set || comparison->json ||
+                                       comparison->markdown || settings->history.baseline))
+        return error_of(ERROR_USAGE, "--raw would be printed in place of the comparison; give it a "
+                                     "file with -o");
     if (bench->as_root && getuid() != 0)
         return error_new("--as-root needs root; run this with sudo");
     if (bench->iterations && !is_used(bench, "{iterations}"))
         say("warning: --iterations does nothing, since no command has {iterations}");
-    return compare_check(&settings->comparison);
+    return compare_check(comparison);
 }
 
 static bool lists_cpus(const char *word)
@@ -213,6 +219,7 @@ static bool lists_cpus(const char *word)
 
 struct error *bench_parse(int argc, char **argv, struct bench_settings *settings)
 {
+    struct history_choice *history = &settings->history;
     struct operands operands;
 
     /* getopt takes an optional value only after "=". */
@@ -223,13 +230,18 @@ struct error *bench_parse(int argc, char **argv, struct bench_settings *settings
     TRY(command_parse(&bench_command, argc, argv, settings, &operands));
     for (int i = 0; i < operands.count; i++)
         vec_push(&settings->bench.commands, xstrdup(operands.words[i]));
-    return check(settings);
+    TRY(check(settings));
+    /* Several commands are there to be compared with each other. */
+    if (history->folder && !history->baseline && operands.count == 1 && !bench_prints_raw(settings))
+        history->baseline = BASELINE_PREVIOUS;
+    return history_choice_settle(history);
 }
 
 void bench_settings_free(struct bench_settings *settings)
 {
     struct bench_options *bench = &settings->bench;
 
+    history_choice_release(&settings->history);
     string_vec_free(&settings->globs);
     string_vec_free(&settings->suites);
     string_vec_free(&bench->commands);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bench/agenda.h"
+#include "cli/bench_history.h"
 #include "cli/compare.h"
 
 struct bench_settings {
@@ -12,8 +13,15 @@ struct bench_settings {
     enum results_format format;
     bool hyperfine;
     bool quiet;
+    struct history_choice history;
     struct compare_choice comparison;
 };
+
+/* Whether the raw samples are printed, in place of the comparison. */
+static inline bool bench_prints_raw(const struct bench_settings *settings)
+{
+    return settings->format != RESULTS_FILE && !settings->output;
+}
 
 extern const struct option_group bench_groups[];
 

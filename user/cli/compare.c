@@ -71,9 +71,9 @@ struct error *compare_check(const struct compare_choice *choice)
     return NULL;
 }
 
-static void say_warnings(const struct bench_comparison *comparison)
+static void say_warnings(const struct verdict_view *view)
 {
-    string_vec warnings = words_warnings(comparison);
+    string_vec warnings = words_view_warnings(view);
 
     vec_each (warning, &warnings)
         warn_user(&print_warnings, "%s", *warning);
@@ -98,6 +98,8 @@ int compare_and_print(const struct compared_file *a, const struct compared_file 
         .a_file = b ? a->name : NULL,
         .b_file = b ? b->name : NULL,
         .all = choice->all,
+        .against_baseline = choice->against_baseline,
+        .no_baseline = choice->no_baseline,
         .gated = choice->fail_above.set,
         .fail_above = choice->fail_above.fraction,
     };
@@ -111,7 +113,7 @@ int compare_and_print(const struct compared_file *a, const struct compared_file 
         verdicts_print(&view, &terminal, stdout);
     fflush(stdout);
     if (!choice->markdown)
-        say_warnings(comparison);
+        say_warnings(&view);
     if (choice->json && gate)
         say("%s", gate);
     return verdicts_count_regressions(&view) ? STATUS_REGRESSION : STATUS_OK;

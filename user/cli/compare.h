@@ -19,6 +19,8 @@ struct compare_choice {
     bool all;
     bool json;
     bool markdown;
+    bool against_baseline; /* these two are as in struct verdict_view */
+    const char *no_baseline;
 };
 
 /* For a struct compare_choice: --confidence, --pool, --fail-above, --all, --json, --markdown. */

@@ -188,6 +188,23 @@ string_vec words_warnings(const struct bench_comparison *comparison)
     return warnings;
 }
 
+string_vec words_view_warnings(const struct verdict_view *view)
+{
+    const struct bench_comparison *comparison = view->comparison;
+    string_vec warnings = {0};
+
+    if (!view->against_baseline)
+        return words_warnings(comparison);
+
+    const char *dirty = results_get(&comparison->pairings.items[0].a.results->git, "dirty");
+
+    if (!view->no_baseline && dirty && strcmp(dirty, "true") == 0)
+        vec_push(&warnings, xstrdup("the baseline was measured with uncommitted changes"));
+    vec_each (warning, &comparison->warnings)
+        vec_push(&warnings, xstrdup(*warning));
+    return warnings;
+}
+
 char *words_method(const struct verdict_view *view, size_t hidden)
 {
     const struct bench_comparison *comparison = view->comparison;
@@ -222,9 +239,9 @@ char *words_method(const struct verdict_view *view, size_t hidden)
     return words.items;
 }
 
-static bool is_regression(const struct verdict_view *view, const struct difference *difference)
+bool is_regression(const struct verdict_view *view, const struct difference *difference)
 {
-    return view->gated && difference_exceeds(difference, view->fail_above);
+    return view->gated && !view->no_baseline && difference_exceeds(difference, view->fail_above);
 }
 
 size_t verdicts_count_regressions(const struct verdict_view *view)
@@ -244,6 +261,9 @@ char *words_gate(const struct verdict_view *view)
     size_t checked = 0;
     size_t unchecked = 0;
 
+    if (view->no_baseline)
+        return xasprintf("No baseline%s: %s.", view->gated ? ", so nothing was checked" : "",
+                         view->no_baseline);
     if (!view->gated)
         return NULL;
     vec_each (pairing, &view->comparison->pairings) {

@@ -19,9 +19,11 @@ char *words_mean_title(const struct suite_mean *mean);
 char *words_origin(const struct side *side, const char *file);
 /* The benchmarks that only one side has, then the warnings. */
 string_vec words_warnings(const struct bench_comparison *comparison);
+/* The same, for a report that lists new and removed benchmarks itself when it has a baseline. */
+string_vec words_view_warnings(const struct verdict_view *view);
 /* The method, and how many rows were `hidden`. */
 char *words_method(const struct verdict_view *view, size_t hidden);
-/* The outcome of --fail-above, or NULL without it. */
+/* The outcome of --fail-above, or why there is no baseline, or else NULL. */
 char *words_gate(const struct verdict_view *view);
 
 /* Whether to show each of the pairing's differences. Adds the number of the rest to `hidden`. */

@@ -8,6 +8,8 @@ struct verdict_view {
     const struct bench_comparison *comparison;
     const char *a_file, *b_file; /* or NULL */
     bool all;                    /* every event, not just times and what changed */
+    bool against_baseline;       /* A is a stored run, or was meant to be */
+    const char *no_baseline;     /* why there is none, in which case nothing is gated; or NULL */
     bool gated;
     double fail_above; /* a fraction */
 };
@@ -16,5 +18,7 @@ void verdicts_print(const struct verdict_view *view, const struct terminal *term
 void verdicts_write_markdown(const struct verdict_view *view, FILE *out);
 void verdicts_write_json(const struct verdict_view *view, FILE *out);
 
+/* Whether it is past --fail-above. */
+bool is_regression(const struct verdict_view *view, const struct difference *difference);
 /* How many comparisons are past --fail-above. */
 size_t verdicts_count_regressions(const struct verdict_view *view);

@@ -46,7 +46,7 @@ static void write_difference(struct json *json, const struct verdict_view *view,
     write_number(json, "corrected_high", row->corrected.high);
     json_string(json, "verdict", verdict_names[row->verdict]);
     json_double(json, "detectable", difference_resolution(row));
-    json_bool(json, "regression", view->gated && difference_exceeds(row, view->fail_above));
+    json_bool(json, "regression", is_regression(view, row));
     json_uint(json, "a_samples", row->a.count);
     json_uint(json, "b_samples", row->b.count);
     write_commands(json, pairing);
@@ -93,6 +93,24 @@ static void write_strings(struct json *json, const char *key, const string_vec *
     json_end_array(json);
 }
 
+static void write_baseline(struct json *json, const struct verdict_view *view)
+{
+    const struct results *stored = view->comparison->pairings.items[0].a.results;
+
+    json_string(json, "no_baseline", view->no_baseline);
+    if (view->no_baseline) {
+        json_string(json, "baseline", NULL);
+        return;
+    }
+    json_object(json, "baseline");
+    json_string(json, "name", view->a_file);
+    json_string(json, "id", stored->id);
+    json_string(json, "date", stored->date);
+    json_string(json, "commit", results_get(&stored->git, "commit"));
+    json_string(json, "branch", results_get(&stored->git, "branch"));
+    json_end_object(json);
+}
+
 void verdicts_write_json(const struct verdict_view *view, FILE *out)
 {
     const struct bench_comparison *comparison = view->comparison;
@@ -102,6 +120,8 @@ void verdicts_write_json(const struct verdict_view *view, FILE *out)
     json_double(&json, "confidence", comparison->options.confidence);
     json_bool(&json, "pooled", comparison->options.pool);
     json_uint(&json, "regressions", verdicts_count_regressions(view));
+    if (view->against_baseline)
+        write_baseline(&json, view);
     json_array(&json, "comparisons");
     if (!comparison->alone)
         vec_each (pairing, &comparison->pairings)

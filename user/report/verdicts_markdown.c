@@ -146,9 +146,21 @@ static void put_means(const struct pairing *pairing, FILE *out)
     }
 }
 
-static void put_warnings(const struct bench_comparison *comparison, FILE *out)
+static void put_names(const char *title, const string_vec *names, FILE *out)
 {
-    string_vec warnings = words_warnings(comparison);
+    if (!names->len)
+        return;
+    fprintf(out, "**%s:**", title);
+    vec_each (name, names) {
+        fputs(name == names->items ? " " : ", ", out);
+        put_name(out, *name);
+    }
+    fputs("\n\n", out);
+}
+
+static void put_warnings(const struct verdict_view *view, FILE *out)
+{
+    string_vec warnings = words_view_warnings(view);
 
     vec_each (warning, &warnings) {
         fputs("> Warning: ", out);
@@ -169,7 +181,7 @@ void verdicts_write_markdown(const struct verdict_view *view, FILE *out)
         put_sentence(out, gate);
         fputs("\n\n", out);
     }
-    put_warnings(comparison, out);
+    put_warnings(view, out);
     vec_each (pairing, &comparison->pairings) {
         put_side(out, comparison->alone ? "Command" : "A", &pairing->a, view->a_file);
         if (!comparison->alone)
@@ -177,6 +189,10 @@ void verdicts_write_markdown(const struct verdict_view *view, FILE *out)
         put_differences(view, pairing, &hidden, out);
         put_means(pairing, out);
         fputc('\n', out);
+    }
+    if (view->against_baseline) {
+        put_names("New benchmarks", &comparison->added, out);
+        put_names("Removed benchmarks", &comparison->removed, out);
     }
 
     AUTO_FREE char *method = words_method(view, hidden);

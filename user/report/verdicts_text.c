@@ -106,6 +106,16 @@ static void print_means(const struct printer *printer, const struct pairing *pai
     }
 }
 
+static void print_names(const struct printer *printer, const char *title, const string_vec *names)
+{
+    if (!names->len || !printer->view->against_baseline)
+        return;
+    terminal_paragraph(printer->terminal, STYLE_BOLD, title, printer->out);
+    vec_each (name, names)
+        terminal_paragraph(printer->terminal, "", *name, printer->out);
+    fputc('\n', printer->out);
+}
+
 void verdicts_print(const struct verdict_view *view, const struct terminal *terminal, FILE *out)
 {
     const struct bench_comparison *comparison = view->comparison;
@@ -119,6 +129,8 @@ void verdicts_print(const struct verdict_view *view, const struct terminal *term
         print_means(&printer, pairing);
         fputc('\n', out);
     }
+    print_names(&printer, "New benchmarks", &comparison->added);
+    print_names(&printer, "Removed benchmarks", &comparison->removed);
 
     AUTO_FREE char *method = words_method(view, printer.hidden);
     AUTO_FREE char *gate = words_gate(view);

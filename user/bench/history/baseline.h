@@ -31,3 +31,9 @@ char *baseline_machine_mismatch(const struct results *stored, const struct resul
  */
 struct error *baseline_choose(const struct baseline_query *query, const run_headers *headers,
                               size_t *index, char **why_none);
+
+struct store;
+
+/* A NULL store is one that doesn't exist yet. `out` must be zeroed. */
+struct error *baseline_find_stored(struct store *store, const struct baseline_query *query,
+                                   struct baseline *out);
