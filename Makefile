@@ -78,6 +78,6 @@ unit: $(UNIT_TESTS)
 clean:
 	rm -rf $(BUILD)
 
-include scripts/workloads.mk scripts/tasks.mk scripts/lint.mk scripts/itt.mk
+include scripts/workloads.mk scripts/tasks.mk scripts/lint.mk scripts/itt.mk scripts/conda.mk
 
 -include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d) $(SKELETONS:$(BUILD)/gen/%.skel.h=$(BUILD)/bpf/%.bpf.d)

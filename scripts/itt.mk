@@ -12,15 +12,8 @@ $(ITT_COLLECTOR): $(wildcard user/sdk/itt/*) user/sdk/phasescope.h
 
 $(BUILD)/user/record/itt.o: $(ITT_COLLECTOR)
 
-# The real stub, for the tests. Without it, they say so.
-.PHONY: itt-stub
-test test-kernels: itt-stub
-itt-stub:
-	@[ -f $(BUILD)/ittapi/lib/libittnotify.a ] || ! command -v micromamba >/dev/null || \
-		scripts/as-user micromamba create -q -y -p $(abspath $(BUILD))/ittapi -c conda-forge \
-		ittapi-static || true
-
-# The stub keeps the date of its package, so only its folder shows that it has just arrived.
+# conda.mk fetches the real stub. It keeps the date of its package, so only its folder shows that it
+# has just arrived.
 ITT_STUB := $(wildcard $(BUILD)/ittapi/lib/libittnotify.a)
 $(BUILD)/workloads/itt_tasks: tests/workloads/itt_tasks.c $(dir $(ITT_STUB))
 	@mkdir -p $(@D)
