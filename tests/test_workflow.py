@@ -87,7 +87,7 @@ def run_steps():
 @pytest.mark.root
 @pytest.mark.parametrize("base, head, status, words", [
     ((30_000, 0), (1000, 0), 0, ["No regression past 3%", "`compile`"]),
-    ((1000, 0), (150_000, 0), 3, ["past 3%: the worst is 'compile' of", "**A is"]),
+    ((1000, 0), (150_000, 0), 3, ["past 3%: ", "`compile`", "**A is"]),
     ((1000, 0), (1000, 1), 1, ["no result"]),
 ], ids=["faster", "slower", "broken"])
 def test_the_steps_gate_a_pull_request(base, head, status, words):
