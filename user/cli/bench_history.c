@@ -5,6 +5,7 @@
 
 #include "base/shell.h"
 #include "bench/history/folder.h"
+#include "bench/history/location.h"
 #include "bench/history/store.h"
 
 #define PASSWORD_VARIABLE "PGPASSWORD"
@@ -73,11 +74,11 @@ struct error *history_choice_settle(struct history_choice *choice)
     if (choice->no_add && !choice->baseline)
         return error_of(ERROR_USAGE, "--no-add only reads a baseline; name one with --baseline");
     if (choice->baseline && !choice->location && !choice->folder)
-        choice->location = xstrdup(usual && *usual ? usual : STORE_DEFAULT_PATH);
+        choice->location = xstrdup(location_or_default(NULL));
     if (usual && conceal(usual))
         wipe_variable("SUDO_COMMAND");
     /* Otherwise the password is none of ours, and the command may need it. */
-    if (password && choice->location && strstr(choice->location, "://")) {
+    if (password && choice->location && location_is_postgresql(choice->location)) {
         choice->password = xstrdup(password);
         wipe_variable(PASSWORD_VARIABLE);
         wipe_variable("SUDO_COMMAND");
