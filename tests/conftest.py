@@ -37,6 +37,7 @@ Fixtures:
                                copies a program and the libraries whose names start so, for
                                probes that must touch no other process: .path, .env, .libraries
     public_path                a folder that every user can write, for tests that drop root
+    postgresql                 a private server for the module (scripts/benchmark/postgresql.py)
     browser                    headless Chromium (tests/browser.py); a console error or a request
                                for anything but the opened file fails the test
     guest                      what the in_guest script left, once it has succeeded:
@@ -69,6 +70,7 @@ sys.path.append(str(Path(__file__).resolve().parent.parent / "scripts"))
 
 import guest as qemu  # noqa: E402
 import harness  # noqa: E402
+from benchmark import postgresql as postgres  # noqa: E402
 from browser import Browser  # noqa: E402
 
 DEFAULT_TIMEOUT_S = 120
@@ -169,6 +171,15 @@ def public_path():
     path.chmod(0o777)
     yield path
     shutil.rmtree(path)
+
+
+@pytest.fixture(scope="module")
+def postgresql():
+    program = postgres.find(harness.BUILD)
+    if not program:
+        harness.unavailable("PostgreSQL is missing: run `make postgresql`")
+    with postgres.running(program) as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

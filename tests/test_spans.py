@@ -1,15 +1,12 @@
 """--span, between functions and between USDT probes."""
 
 import os
-import shutil
-import signal
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PHASESCOPE, Trace, need, run, unavailable, workload
+from harness import PHASESCOPE, Trace, need, run, workload
 
 pytestmark = pytest.mark.bpf
-NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 
 
 def test_pairing_on_one_thread_and_across_threads(record):
@@ -97,37 +94,15 @@ os._exit(3)
     assert phase["exact"] and phase["unwound"] == 0 and trace.summary()["warnings"] == []
 
 
-@pytest.fixture
-def postgresql(public_path):
-    """The bin folder of a private copy."""
-    for root in (BUILD / "postgresql", Path("/")):
-        for server in root.glob("usr/lib/postgresql/*/bin/postgres"):
-            version = server.parent.parent.name
-            for part in (f"usr/lib/postgresql/{version}", f"usr/share/postgresql/{version}"):
-                ignore = shutil.ignore_patterns("bitcode", "man")
-                shutil.copytree(root / part, public_path / part, symlinks=True, ignore=ignore)
-            return public_path / server.parent.relative_to(root)
-    return unavailable("PostgreSQL is missing: run `make postgresql`")
-
-
 @pytest.mark.root
-def test_postgresql_queries(postgresql, public_path, spawn):
-    data = public_path / "data"
-    options = {"cwd": public_path, **NOBODY}
-    run(postgresql / "initdb", "-N", "-A", "trust", "-U", "test", "--no-locale", data, **options)
-    argv = (postgresql / "postgres", "-D", data, "-k", data, "-h", "", "-F")
-    server = spawn(*argv, ready="ready to accept", stream="stderr", **options)
+def test_postgresql_queries(postgresql, spawn):
     Path("query.sql").write_text("SELECT sum(n) FROM generate_series(1, 1000) n;\n")
     span = "query=usdt:postgresql:query__start,usdt:postgresql:query__done"
-    argv = (PHASESCOPE, "record", "-o", "pg.pscope", "--span", span, "-p", server.pid)
-    try:
-        recorder = spawn(*argv, ready=": recording ", stream="stderr")
-        load = ("-n", "-f", "query.sql", "-c", 4, "-t", 250, "-h", data, "-U", "test", "postgres")
-        assert "processed: 1000/1000" in run(postgresql / "pgbench", *load).stdout
-    finally:
-        os.kill(server.pid, signal.SIGINT)
-        status = server.wait()
-    assert status == 0 and recorder.wait() == 0
+    argv = (PHASESCOPE, "record", "-o", "pg.pscope", "--span", span, "-p", postgresql.process.pid)
+    recorder = spawn(*argv, ready=": recording ", stream="stderr")
+    load = ("-n", "-f", "query.sql", "-c", 4, "-t", 250, postgresql.url("postgres"))
+    assert "processed: 1000/1000" in run(postgresql.bin / "pgbench", *load).stdout
+    assert postgresql.stop() == 0 and recorder.wait() == 0
     trace = Trace("pg.pscope")
     query = trace.phase("query")
     assert (query["calls"], query["exact"], query["unwound"]) == (1000, True, 0)
