@@ -337,4 +337,4 @@ def test_a_version_1_history_still_opens():
 def test_the_manuals_query(db):
     query = (ROOT / "docs/history.md").read_text().split("```sql")[1].split("```")[0]
     db("add", save(2))
-    assert db.sql(query) == "1|big.c|big.c|2.5"
+    assert db.sql(query) == "1|1|big.c|big.c|2.5"

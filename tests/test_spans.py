@@ -1,6 +1,5 @@
 """--span, between functions and between USDT probes."""
 
-import os
 from pathlib import Path
 
 import pytest
