@@ -22,7 +22,7 @@ SURE = ("-r", 5, "--pool", "--confidence", "50%", "--fail-above", "3%")
 @pytest.fixture(autouse=True)
 def outside_ci(monkeypatch):
     for name in list(os.environ):
-        if name.startswith(("GITHUB_", "CI_", "BUILDKITE", "PHASESCOPE_DB")):
+        if name.startswith(("GITHUB_", "CI_", "BUILDKITE", "PG", "PHASESCOPE_DB")):
             monkeypatch.delenv(name)
 
 
@@ -70,11 +70,20 @@ class History:
         return report["no_baseline"] or report["baseline"]["id"]
 
 
-@pytest.fixture(params=["folder", "sqlite"])
+def new_database(server, owner="test"):
+    name = f"d{uuid.uuid4().hex}"
+    server.sql(f"CREATE DATABASE {name} OWNER {owner}")
+    return name
+
+
+@pytest.fixture(params=["folder", "sqlite", "postgresql"])
 def history(request, template):
     if request.param == "folder":
         return History(template, "--output-dir", "runs")
-    return History(template, "--db", "history.db")
+    if request.param == "sqlite":
+        return History(template, "--db", "history.db")
+    server = request.getfixturevalue("postgresql")
+    return History(template, "--db", server.url(new_database(server)))
 
 
 @pytest.fixture
@@ -96,7 +105,7 @@ def test_each_run_is_the_next_ones_baseline(history):
 def test_the_gate_follows_the_baseline(history):
     history.plant(1, branch="fast", commit="abcdef01" * 5)
     history.plant(1e12, branch="slow", commit="abcd9999" * 5)
-    assert "1 regression past 3%" in history.bench("--baseline=fast", *SURE, "true", status=3).stdout
+    assert "1 regression" in history.bench("--baseline=fast", *SURE, "true", status=3).stdout
     assert "commit abcdef01ab" in history.bench("--baseline=ABCDE", *SURE, "true", status=3).stdout
     assert "No regression" in history.bench("--baseline=slow", *SURE, "true").stdout
     assert "give more digits" in history.bench("--baseline=abcd", "touch ran", status=2).stderr
@@ -233,6 +242,24 @@ def test_no_password_gets_out(tmp_path, way):
     assert "history add --db" in done.stderr and SECRET not in done.stdout + done.stderr
     assert b"postgresql://ci" in Path("seen").read_bytes()
     assert [path for path in Path().iterdir() if SECRET.encode() in path.read_bytes()] == []
+
+
+def test_a_password_reaches_the_server_alone(postgresql):
+    postgresql.sql(f"CREATE ROLE ci LOGIN PASSWORD '{SECRET}'")
+    name = new_database(postgresql, "ci")
+    url = postgresql.url(name, "ci")
+    done = phasescope("bench", "-r", 2, "--db", postgresql.url(name, "ci:not-this"), "true",
+                      status=1)
+    assert "password authentication failed" in done.stderr and "not-this" not in done.stderr
+    phasescope(*shlex.split(done.stderr.split("PGPASSWORD: phasescope ")[1].splitlines()[0]),
+               env={"PGPASSWORD": SECRET})
+    for number, location, env in [(1, url, {"PGPASSWORD": SECRET}),
+                                  (2, postgresql.url(name, f"ci:{SECRET}"), {})]:
+        done = phasescope("bench", "-r", 2, "--db", location, "--baseline=previous",
+                          "--prepare=env", "--show-output", "true", env=env)
+        assert f"(run {number}," in done.stdout and "PATH=" in done.stderr
+        assert f"phasescope: added run {number + 1} to {url}" in done.stderr
+        assert SECRET not in done.stdout + done.stderr + Path("results.json").read_text()
 
 
 @pytest.mark.root

@@ -332,13 +332,16 @@ static bool keep(struct bench *bench)
     if (bench->in_folder && settings->output)
         kept &=
             !conclude(results_save(bench->results, RESULTS_FILE, bench->caller, bench->in_folder));
-    if (history->baseline && !bench->baseline.results && !bench->baseline.why_none)
-        kept &= !conclude(consult_history(bench));
-    if (history->location && !history->no_add)
-        kept &= !conclude(bench_history_add(
-            history, bench->results, bench->caller, saved ? lasting_file(bench) : NULL,
-            settings->quiet ? &(struct warnings){0} : &print_warnings));
-    return kept;
+
+    bool unanswered = history->baseline && !bench->baseline.results && !bench->baseline.why_none;
+    AUTO(error) unread = unanswered ? consult_history(bench) : NULL;
+
+    /* Where both fail, one cause is enough. */
+    if (history->location && !history->no_add &&
+        conclude(bench_history_add(history, bench->results, bench->caller,
+                                   saved ? lasting_file(bench) : NULL, settings->quiet)))
+        return false;
+    return !conclude(TAKE(unread)) && kept;
 }
 
 static int compare(const struct bench *bench)

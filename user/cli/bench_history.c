@@ -83,7 +83,7 @@ struct error *history_choice_settle(struct history_choice *choice)
         wipe_variable(PASSWORD_VARIABLE);
         wipe_variable("SUDO_COMMAND");
     }
-    return NULL;
+    return choice->location ? location_check(choice->location) : NULL;
 }
 
 void history_choice_release(struct history_choice *choice)
@@ -131,8 +131,7 @@ struct error *bench_history_consult(const struct history_choice *choice, const s
 }
 
 struct error *bench_history_add(const struct history_choice *choice, const struct results *run,
-                                const struct caller *caller, const char *file,
-                                const struct warnings *news)
+                                const struct caller *caller, const char *file, bool quiet)
 {
     AUTO_FREE char *printable = store_printable(choice->location);
     AUTO(store) store = NULL;
@@ -142,7 +141,8 @@ struct error *bench_history_add(const struct history_choice *choice, const struc
     if (!error)
         error = store_add(store, run, file, &receipt);
     if (!error) {
-        warn_user(news, "added run %" PRId64 " to %s", receipt.number, printable);
+        if (!quiet)
+            say("added run %" PRId64 " to %s", receipt.number, printable);
         return NULL;
     }
 

@@ -31,5 +31,4 @@ struct error *bench_history_consult(const struct history_choice *choice, const s
  * same, and the error says how to add that later.
  */
 struct error *bench_history_add(const struct history_choice *choice, const struct results *run,
-                                const struct caller *caller, const char *file,
-                                const struct warnings *news);
+                                const struct caller *caller, const char *file, bool quiet);
