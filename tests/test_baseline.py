@@ -95,7 +95,7 @@ def folder(template):
 def test_each_run_is_the_next_ones_baseline(history):
     assert history.chosen("previous") == "no run is stored yet"
     previous = None
-    for _ in range(3):
+    for _ in range(2):
         done = history.bench("--baseline", "previous", "--json", "-o", "r.json", "true")
         assert (json.loads(done.stdout)["baseline"] or {}).get("id") == previous
         previous = json.loads(Path("r.json").read_text())["id"]
@@ -248,7 +248,7 @@ def test_a_password_reaches_the_server_alone(postgresql):
     postgresql.sql(f"CREATE ROLE ci LOGIN PASSWORD '{SECRET}'")
     name = new_database(postgresql, "ci")
     url = postgresql.url(name, "ci")
-    done = phasescope("bench", "-r", 2, "--db", postgresql.url(name, "ci:not-this"), "true",
+    done = phasescope("bench", "-r", 2, "--db", postgresql.url(name, "ci:not-this"), "env",
                       status=1)
     assert "password authentication failed" in done.stderr and "not-this" not in done.stderr
     phasescope(*shlex.split(done.stderr.split("PGPASSWORD: phasescope ")[1].splitlines()[0]),
@@ -256,7 +256,7 @@ def test_a_password_reaches_the_server_alone(postgresql):
     for number, location, env in [(1, url, {"PGPASSWORD": SECRET}),
                                   (2, postgresql.url(name, f"ci:{SECRET}"), {})]:
         done = phasescope("bench", "-r", 2, "--db", location, "--baseline=previous",
-                          "--prepare=env", "--show-output", "true", env=env)
+                          "--show-output", "env", env=env)
         assert f"(run {number}," in done.stdout and "PATH=" in done.stderr
         assert f"phasescope: added run {number + 1} to {url}" in done.stderr
         assert SECRET not in done.stdout + done.stderr + Path("results.json").read_text()

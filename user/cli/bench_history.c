@@ -158,5 +158,5 @@ struct error *bench_history_add(const struct history_choice *choice, const struc
 
     conclude(error);
     return error_new("the run is not in the history, but is kept in %s; add it later%s: %s", path,
-                     has_password ? ", with the password in " PASSWORD_VARIABLE : "", line);
+                     has_password ? ", with any password in " PASSWORD_VARIABLE : "", line);
 }
