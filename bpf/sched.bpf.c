@@ -367,12 +367,13 @@ int BPF_PROG(on_rename, struct task_struct *task, const char *name)
 }
 
 /* A thread that sleeps or spins through its move passes none of the other programs. */
-SEC("raw_tp/cgroup_attach_task")
-int on_cgroup_move(void *arguments)
+SEC("tp_btf/cgroup_attach_task")
+int BPF_PROG(on_cgroup_move, void *group, const char *path, struct task_struct *task)
 {
     struct raw_header record = header_now(RAW_RESCAN, 0);
 
-    send_lifecycle(&record, sizeof(record), false);
+    /* Until the scan, its time goes to the wrong side. */
+    send_lifecycle(&record, sizeof(record), !target_id(task) != !is_in_cgroup(task));
     return 0;
 }
 

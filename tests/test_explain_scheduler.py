@@ -50,7 +50,10 @@ def test_a_neighbour_outside_the_affinity_is_not_recorded(record, spawn, private
 def test_only_neighbours_on_usable_cpus_are_recorded(guest):
     trace = guest.trace("crowd.pscope")
     assert neighbour_cpus(trace) == {2}
-    assert trace.json("explain")["findings"][0]["kind"] == "neighbour"
+    first, *others = trace.json("explain")["findings"]
+    assert first["kind"] == "neighbour"
+    # The neighbour still has its CPU when the target ends, and that last run counts too.
+    assert sum(other["lost_ns"] for other in others) < first["lost_ns"] / 4
 
 
 @pytest.mark.bpf

@@ -357,6 +357,11 @@ uint64_t kernel_now(const struct kernel *kernel)
     return monotonic_ns() - (uint64_t)kernel->clock_offset;
 }
 
+bool kernel_contended_since(const struct kernel *kernel, uint64_t time)
+{
+    return kernel->skeleton->bss->contended_until > time;
+}
+
 uint32_t kernel_new_id(struct kernel *kernel)
 {
     return __atomic_add_fetch(&kernel->skeleton->bss->last_id, 1, __ATOMIC_RELAXED);

@@ -85,3 +85,6 @@ void kernel_check_misses(struct kernel *kernel);
 
 /* What was lost since the last call with `take`. */
 struct losses kernel_losses(struct kernel *kernel, bool take);
+
+/* Whether target threads have queued behind each other since this kernel time. */
+bool kernel_contended_since(const struct kernel *kernel, uint64_t time);

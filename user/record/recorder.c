@@ -22,6 +22,7 @@ struct recorder {
     struct translator *translator;
     struct follower follower;
 
+    uint64_t started;     /* kernel time */
     uint64_t next_sample; /* kernel time */
     bool stalled;         /* the last drain met an unfinished record */
     bool files_wait;      /* the follower has put work off */
@@ -161,6 +162,7 @@ static void begin_trace(struct recorder *recorder)
 {
     const struct event_sink *sink = &recorder->options.sink;
 
+    recorder->started = kernel_now(recorder->kernel);
     recorder->translator =
         translator_new(sink, recorder->kernel, recorder->sources, has_pids(recorder));
     machine_describe(sink);
@@ -270,11 +272,11 @@ struct error *recorder_stop(struct recorder *recorder)
         rings_wait(kernel_rings(recorder->kernel), -1, RETRY_NS);
         TRY(catch_up(recorder, 0));
     }
-    if (recorder_live_threads(recorder)) {
-        if (recorder->options.interval_ns)
-            translator_sample(recorder->translator, kernel_now(recorder->kernel));
+    if (recorder_live_threads(recorder) && recorder->options.interval_ns)
+        translator_sample(recorder->translator, kernel_now(recorder->kernel));
+    if (recorder_live_threads(recorder) ||
+        kernel_contended_since(recorder->kernel, recorder->started))
         TRY(scan(recorder));
-    }
     sources_finish(recorder->sources, recorder_time(recorder));
     emit_event(&recorder->options.sink, &(struct event){recorder_time(recorder), EVENT_END});
     recorder->has_leftovers = target_is_series(recorder->options.target) &&

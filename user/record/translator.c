@@ -343,6 +343,13 @@ static uint64_t number_in(const struct raw_header *record)
     return ((const struct raw_number *)record)->number;
 }
 
+/* A neighbour's run is reported when it is over, which can be after the target is. */
+static void after_the_end(struct translator *translator, const struct raw_header *record)
+{
+    if (translator->begun && record->type == RAW_FOREIGN_RUN)
+        on_foreign_run(translator, (const void *)record);
+}
+
 void translator_record(void *context, const struct raw_header *record, size_t size)
 {
     struct translator *translator = context;
@@ -350,8 +357,10 @@ void translator_record(void *context, const struct raw_header *record, size_t si
 
     if (!translator->begun && record->type == RAW_THREAD)
         translator_begin(translator, record->time);
-    if (!is_live(translator))
+    if (!is_live(translator)) {
+        after_the_end(translator, record);
         return;
+    }
     move_to(translator, record->time);
 
     switch (record->type) {
@@ -404,6 +413,8 @@ void translator_record(void *context, const struct raw_header *record, size_t si
 
 void translator_scanned(struct translator *translator, const struct raw_header *record, bool fresh)
 {
+    if (!is_live(translator) && fresh)
+        after_the_end(translator, record);
     if (!is_live(translator) || map_find(&translator->ended_in_gaps, record->thread))
         return;
     move_to(translator, record->time);
