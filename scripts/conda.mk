@@ -5,8 +5,8 @@ conda_fetch = [ -f $(BUILD)/$(2)/$(3) ] || ! command -v micromamba >/dev/null ||
 	scripts/as-user micromamba create -q -y -p $(abspath $(BUILD))/$(2) -c conda-forge $(1) || true
 
 .PHONY: itt-stub actionlint
-test test-kernels: itt-stub
-test: actionlint
+test-setup test-kernels: itt-stub
+test-setup: actionlint
 
 itt-stub:
 	@$(call conda_fetch,ittapi-static,ittapi,lib/libittnotify.a)

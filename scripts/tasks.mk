@@ -8,8 +8,8 @@ BUILD_AS_USER = scripts/as-user $(MAKE) --no-print-directory $(JOBS)
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 DEMO := $(BUILD)/demo/indexer
 
-.PHONY: packages demo demo-programs sample test test-unit test-kernels test-programs \
-	sanitized-unit guest-kernel postgresql benchmark
+.PHONY: packages demo demo-programs sample test test-setup test-unit test-kernels \
+	test-programs sanitized-unit guest-kernel postgresql benchmark
 
 packages:
 	@scripts/install-packages build demo test lint benchmark
@@ -33,8 +33,10 @@ sample: guest-kernel
 	scripts/as-user $(PYTHON) -B scripts/guest.py --file $(DEMO) --file scripts/demo/record \
 		--fetch docs/sample.pscope 'record phasescope sample.pscope indexer 2000'
 
-test: guest-kernel postgresql
+test-setup: guest-kernel postgresql
 	+@$(BUILD_AS_USER) test-programs unit sanitized-unit
+
+test: test-setup
 	@$(PYTHON) -B scripts/run_tests.py --units $(UNIT_TESTS) $(SANITIZED_TESTS) --pytest tests
 
 test-unit:
