@@ -63,11 +63,13 @@ guest-kernel:
 		{ [ "$$(id -u)" = 0 ] && apt-get -qq update && $(UNPACK_KERNEL); } || true
 
 # Installing the server would start it. Without it, its test says so.
+UNPACK_POSTGRESQL = [ -n '$(wildcard /usr/lib/postgresql/*/bin/postgres)' ] || [ -d $(BUILD)/postgresql ] || \
+	scripts/as-user scripts/unpack-package 'postgresql-[0-9]+' $(BUILD)/postgresql || true
 postgresql: guest-kernel
-	@[ -n '$(wildcard /usr/lib/postgresql/*/bin/postgres)' ] || [ -d $(BUILD)/postgresql ] || \
-		scripts/as-user scripts/unpack-package 'postgresql-[0-9]+' $(BUILD)/postgresql || true
+	@$(UNPACK_POSTGRESQL)
 
 benchmark:
 	@scripts/install-packages build benchmark
+	@$(UNPACK_POSTGRESQL)
 	+@$(BUILD_AS_USER) all workloads
 	@ONLY='$(ONLY)' ROUNDS='$(ROUNDS)' $(PYTHON) -B scripts/benchmark

@@ -150,6 +150,8 @@ int main(void)
     static struct caller self;
     AUTO_CLOSE int fd = mkstemp(path);
 
+    if (fd < 0)
+        return 1;
     self = (struct caller){.uid = getuid(), .gid = getgid()};
     caller = &self;
     location = getenv("TEST_DATABASE") ?: path;
