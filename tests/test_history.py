@@ -299,7 +299,7 @@ def test_passwords_and_libpqs_settings(pg):
     "postgresql:///d?password={0}&{0}", "postgresql:///d?pass%77ord={0}",
     "postgresql:///d?sslpassword={0}", "postgresql:///d&password={0}",
     "postgresql://?password=a@{0}", "postgresql:/u:{0}@/d", "Postgresql://u:{0}@/d",
-    "dbname=d password={0}", "u:{0}@/d",
+    "dbname=d password={0}", "u:{0}@/d", "postgresql:///d?sslmode=require,password={0}",
 ])
 def test_no_mistake_shows_a_password(url):
     url = url.format(SECRET)

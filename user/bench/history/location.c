@@ -79,7 +79,7 @@ static void append_harmless_parameters(byte_vec *text, const char *query)
 
         for (size_t i = 0; i < ARRAY_LEN(harmless); i++)
             known |= starts_with(query + 1, harmless[i]);
-        if (!known)
+        if (!known || memrchr(query, '=', length) != strchr(query, '='))
             return;
         buffer_append(text, query, length);
         query += length;
