@@ -130,6 +130,14 @@ def test_new_and_removed_benchmarks_are_listed(history):
     assert "`gone11`, <code>&#60;b&#62;&#39;&#124;</code>" in markdown
 
 
+def test_a_benchmark_that_failed_is_not_removed(folder):
+    folder.plant(benchmarks=["good", "bad"], command="test {} = good")
+    Path("suite").write_text("good\nbad\n")
+    report = json.loads(folder.bench("--suite=suite", "--json", "test {} = good", status=1).stdout)
+    assert report["removed"] == []
+    assert "only A has a run of 'bad' that succeeded" in report["warnings"]
+
+
 def test_only_hardware_must_match(history, template):
     history.plant(machine={"cpu_model": "Z80", "online_cpus": "999"})
     history.plant(command="xz")

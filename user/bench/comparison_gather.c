@@ -166,13 +166,27 @@ static int in_reading_order(const void *left, const void *right)
     return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(a->key.event, b->key.event);
 }
 
-static void note_lone_series(struct bench_comparison *comparison, struct gathering *gathering,
-                             const struct series *series)
+/* A benchmark that failed, or was never reached, is neither new nor removed. */
+static bool fell_short(const struct results *results, const char *name)
+{
+    vec_each (benchmark, &results->benchmarks)
+        if (strcmp(benchmark->name, name) == 0)
+            return !results->complete;
+    return false;
+}
+
+static void note_lone_series(struct bench_comparison *comparison, const struct pairing *pairing,
+                             struct gathering *gathering, const struct series *series)
 {
     const struct difference *lone = &series->difference;
     const char *side = lone->a.count ? "A" : "B";
+    const struct results *other = lone->a.count ? pairing->b.results : pairing->a.results;
+    bool lone_benchmark = *vec_at(&gathering->sides, series->benchmark_group) != BOTH_SIDES;
 
-    if (*vec_at(&gathering->sides, series->benchmark_group) != BOTH_SIDES)
+    if (lone_benchmark && fell_short(other, lone->benchmark))
+        comparison_warn(comparison, "only %s has a run of '%s' that succeeded", side,
+                        lone->benchmark);
+    else if (lone_benchmark)
         add_once(lone->a.count ? &comparison->removed : &comparison->added,
                  benchmark_label(lone->benchmark, lone->cpus));
     else if (*vec_at(&gathering->sides, series->phase_group) != BOTH_SIDES)
@@ -220,7 +234,7 @@ void comparison_gather(struct bench_comparison *comparison, struct pairing *pair
         struct difference *difference = &series->difference;
 
         if (!difference->a.count || !difference->b.count) {
-            note_lone_series(comparison, &gathering, series);
+            note_lone_series(comparison, pairing, &gathering, series);
             continue;
         }
         difference->is_time = series->phase_group != last_phase && series->rank < ARRAY_LEN(times);
