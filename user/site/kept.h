@@ -1,0 +1,30 @@
+/*
+ * Brings a run's kept flame graphs and traces into a page. A stored path may name anything, so a
+ * file is never copied or linked to: it is read as what it claims to be, and drawn anew.
+ */
+#pragma once
+
+#include "site/page.h"
+
+struct kept_files {
+    const char *root, *folder; /* where timelines are written */
+    const char *link;          /* that folder, from the page */
+    struct intern_table taken; /* the paths that later runs wrote to, over any earlier file */
+    size_t missing;            /* how many files could not be shown */
+};
+
+struct kept_run {
+    const struct results *results;
+    const char *file; /* the result file, for relative paths; or NULL */
+    const struct results *successor; /* a later run whose paths are not in `taken`; or NULL */
+};
+
+/* Notes that the run's paths now hold its files. */
+void kept_take(struct kept_files *kept, const struct results *results);
+
+/* Writes the keys "flames" and "timelines", for the command, benchmark and CPUs of `process`. */
+struct error *kept_write(struct kept_files *kept, const struct kept_run *run,
+                         const struct result_process *process, struct json *json);
+
+/* Says how many files could not be shown, if any. */
+void kept_warn(const struct kept_files *kept, const struct warnings *warnings);

@@ -1,0 +1,51 @@
+/* The times of comparable runs, side by side. */
+#pragma once
+
+#include "bench/comparison.h"
+#include "bench/history/store.h"
+#include "site/steps.h"
+
+/* A run as the overview and the trends show it. */
+struct site_run {
+    const struct store_run *stored;
+    char *page;                      /* its file's name */
+    size_t line;                     /* an index */
+    const struct site_run *baseline; /* or NULL */
+    bool compared;                   /* with the baseline, which had something in common */
+    size_t slower, faster;           /* how many times were */
+};
+
+struct trend_point {
+    const struct site_run *run;
+    double mean;   /* of its processes */
+    double margin; /* half its interval; NAN with one process */
+};
+
+/* One phase's time. */
+struct trend {
+    char *phase, *event;
+    VEC(struct trend_point) points; /* oldest first, once judged */
+    level_vec levels;
+};
+
+/* One benchmark's phases. */
+struct trend_group {
+    char *name;
+    char *page; /* its file's name */
+    VEC(struct trend) trends;
+};
+
+/* The runs of one branch or pull request, on machines that match. */
+struct site_line {
+    char *identity;
+    VEC(const struct site_run *) runs; /* oldest first */
+    struct intern_table names;         /* of the groups */
+    VEC(struct trend_group) groups;
+};
+
+/* Runs come newest first. */
+void line_add_times(struct site_line *line, const struct site_run *run,
+                    const struct results *results);
+/* Finds the steps, after the last run has been added. */
+void line_judge(struct site_line *line);
+void line_release(struct site_line *line);
