@@ -5,6 +5,7 @@
 #include "bench/import.h"
 #include "cli/reading.h"
 #include "report/verdict_words.h"
+#include "site/run_page.h"
 
 struct settings {
     struct compare_choice choice;
@@ -55,6 +56,8 @@ const struct cli_option compare_options[] = {
     JSON_OPTION(struct compare_choice),
     {"markdown", 0, NULL, "print Markdown, for a pull request", option_flag,
      offsetof(struct compare_choice, markdown)},
+    {"html", 0, "FILE", "also write a page with distributions, plots and flame graphs", option_text,
+     offsetof(struct compare_choice, html)},
     {0},
 };
 
@@ -68,7 +71,7 @@ struct error *compare_check(const struct compare_choice *choice)
 {
     if (choice->json && choice->markdown)
         return error_of(ERROR_USAGE, "--json and --markdown are two formats; choose one");
-    return NULL;
+    return choice->html ? run_page_check(choice->html) : NULL;
 }
 
 static void say_warnings(const struct verdict_view *view)
@@ -116,7 +119,10 @@ int compare_and_print(const struct compared_file *a, const struct compared_file 
         say_warnings(&view);
     if (choice->json && gate)
         say("%s", gate);
-    return verdicts_count_regressions(&view) ? STATUS_REGRESSION : STATUS_OK;
+
+    int status = choice->html ? conclude(run_page_save(&view, choice->html, &print_warnings)) : 0;
+
+    return verdicts_count_regressions(&view) ? STATUS_REGRESSION : status;
 }
 
 static struct error *check_usage(const struct settings *settings, int files)
@@ -126,7 +132,8 @@ static struct error *check_usage(const struct settings *settings, int files)
     if (files < 1 || files > 2)
         return error_of(ERROR_USAGE, "compare takes one or two result files; "
                                      "`phasescope bench -o FILE` writes them");
-    if (settings->raw && (files > 1 || choice->json || choice->markdown || choice->fail_above.set))
+    if (settings->raw &&
+        (files > 1 || choice->json || choice->markdown || choice->html || choice->fail_above.set))
         return error_of(ERROR_USAGE, "--raw converts a file and compares nothing; give it one "
                                      "file, and no other option");
     return compare_check(choice);

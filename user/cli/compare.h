@@ -21,9 +21,10 @@ struct compare_choice {
     bool markdown;
     bool against_baseline; /* these two are as in struct verdict_view */
     const char *no_baseline;
+    const char *html;
 };
 
-/* For a struct compare_choice: --confidence, --pool, --fail-above, --all, --json, --markdown. */
+/* For a struct compare_choice: the options of a comparison, and its formats. */
 extern const struct cli_option compare_options[];
 
 /* Refuses options that contradict each other. */

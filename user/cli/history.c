@@ -226,6 +226,7 @@ static const struct command *const subcommands[] = {
     &add_command,
     &list_command,
     &show_command,
+    &history_site_command,
 };
 
 static const char *word_of(const struct command *subcommand)

@@ -15,3 +15,5 @@
 
 /* As `conclude`, but a URL that the message quotes from a misplaced argument loses its password. */
 int history_conclude(struct error *error, int argc, char **argv);
+
+extern const struct command history_site_command;

@@ -10,8 +10,8 @@ static const char signature[] = "<!-- A page of a phasescope site, which may rep
 
 static struct error *refuse(const struct site_file *file, int code)
 {
-    AUTO_FREE char *path = xasprintf("%s/%s%s%s", file->root, file->folder ?: "",
-                                     file->folder ? "/" : "", file->name);
+    AUTO_FREE char *path =
+        xasprintf("%s/%s%s%s", file->root, file->folder ?: "", file->folder ? "/" : "", file->name);
 
     if (code == EEXIST)
         return error_new("%s exists, and is no page of a site; move it, or choose another folder",

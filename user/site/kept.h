@@ -15,7 +15,7 @@ struct kept_files {
 
 struct kept_run {
     const struct results *results;
-    const char *file; /* the result file, for relative paths; or NULL */
+    const char *file;                /* the result file, for relative paths; or NULL */
     const struct results *successor; /* a later run whose paths are not in `taken`; or NULL */
 };
 

@@ -1,4 +1,5 @@
-/* One page: JSON, and the script that shows it. It is no stored format, as it has its own reader. */
+/* One page: JSON, and the script that shows it. It is no stored format, as it has its own reader.
+ */
 #pragma once
 
 #include "base/json.h"

@@ -1,4 +1,7 @@
 /* A comparison's page by itself, outside any site. */
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include "export/output.h"
 #include "site/run_page.h"
 
@@ -15,6 +18,36 @@ static struct error *fill(void *context)
     return run_page_fill(saving->page, saving->view, &saving->kept);
 }
 
+/* Whoever takes --html for a flag puts a result file after it. */
+static struct error *check_content(void *path)
+{
+    static const char opening[] = "<!doctype html";
+    char start[sizeof(opening)] = "";
+    struct stat status;
+
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || !status.st_size)
+        return NULL;
+
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+    if (fd >= 0 && read(fd, start, strlen(opening)) > 0 && strcasecmp(start, opening) == 0)
+        return NULL;
+    return error_of(ERROR_USAGE,
+                    "%s exists and is not a page; give --html another name, such as "
+                    "report.html",
+                    (const char *)path);
+}
+
+struct error *run_page_check(const char *path)
+{
+    AUTO(caller) caller = NULL;
+
+    if (strcmp(path, "-") == 0)
+        return error_of(ERROR_USAGE, "standard output has the comparison; give --html a file");
+    TRY(caller_find(&caller));
+    return caller_act(caller, check_content, (void *)path);
+}
+
 struct error *run_page_save(const struct verdict_view *view, const char *path,
                             const struct warnings *warnings)
 {
@@ -27,6 +60,7 @@ struct error *run_page_save(const struct verdict_view *view, const char *path,
     struct output output;
 
     TRY(caller_find(&caller));
+    TRY(caller_act(caller, check_content, (void *)path));
     TRY(output_draft(caller, path, 0666, &draft));
 
     struct saving saving = {

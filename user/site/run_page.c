@@ -182,7 +182,8 @@ static struct error *write_benchmark(const struct filling *filling, const struct
         write_usage(json, group->results,
                     typical_process(group, head, side ? head->b.mean : head->a.mean));
         if (group->processes.len)
-            error = kept_write(filling->kept, &filling->runs[side], group->processes.items[0], json);
+            error =
+                kept_write(filling->kept, &filling->runs[side], group->processes.items[0], json);
         json_end_object(json);
     }
     json_end_array(json);
@@ -248,7 +249,8 @@ struct error *run_page_fill(struct site_page *page, const struct verdict_view *v
     const struct pairing *first = view->comparison->pairings.items;
     const struct results *a = first->a.results, *b = first->b.results;
     struct json *json = &page->json;
-    struct filling filling = {json, view, kept, {{a, view->a_file}, {b, a == b ? view->a_file : view->b_file}}};
+    struct filling filling = {
+        json, view, kept, {{a, view->a_file}, {b, a == b ? view->a_file : view->b_file}}};
     string_vec warnings = words_warnings(view->comparison);
     bool a_is_later = a->date && b->date && strcmp(a->date, b->date) > 0;
 

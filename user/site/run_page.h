@@ -11,6 +11,10 @@ struct error *run_page_fill(struct site_page *page, const struct verdict_view *v
 /* Adds the facts of a run that has nothing to compare, and the reason. */
 void run_page_fill_empty(struct site_page *page, const struct results *results, const char *reason);
 
-/* Writes the page to `path` as the user who called sudo, and its timelines in a folder beside it. */
+/* Fails if `path` is a file other than a page. */
+struct error *run_page_check(const char *path);
+
+/* Writes the page to `path` as the user who called sudo, and its timelines in a folder beside it.
+ */
 struct error *run_page_save(const struct verdict_view *view, const char *path,
                             const struct warnings *warnings);

@@ -71,7 +71,8 @@ export function drawTrend(paint, trend, x, y, radius) {
   const steps = trend.levels.filter((level) => level.end > trend.skipped);
   paint.line(steps.flatMap(({ first, end, value }) =>
     [x(Math.max(first, trend.skipped) - 0.5), y(value), x(end - 0.5), y(value)]), "gauge", 1.5);
-  trend.points.forEach(([, mean], i) => dot(paint, x(trend.skipped + i), y(mean), radius, "accent"));
+  trend.points.forEach(
+    ([, mean], i) => dot(paint, x(trend.skipped + i), y(mean), radius, "accent"));
 }
 
 /** @param {Trend} trend @param {number} left @param {number} right */

@@ -1,0 +1,177 @@
+"""`history site` and `compare --html`, as Chromium shows them."""
+
+import json
+import random
+import shutil
+from pathlib import Path
+from urllib.parse import unquote, urlparse
+
+import pytest
+
+from harness import phasescope, wait_until, workload
+
+MARKUP = "</script><img src=x onerror=alert(1)>\"'&amp;"
+
+
+def show(browser, path):
+    browser.open(path)
+    wait_until(lambda: browser.texts("h1"))
+    return browser.texts("h1")[0]
+
+
+def targets(browser, selector="a"):
+    """The files that the links lead to."""
+    urls = browser.evaluate("[...document.querySelectorAll(arguments[0])].map(a => a.href)", selector)
+    assert all(url.startswith("file:///") for url in urls)
+    return [Path(unquote(urlparse(url).path)) for url in urls]
+
+
+def rows(browser, table):
+    return browser.evaluate(
+        "[...document.querySelectorAll(arguments[0])].map(r => [...r.cells].map(c => c.textContent))",
+        f"table.{table} tbody tr",
+    )
+
+
+def invent(number, ms, name="big.c", phase="total", cpu="one", artifacts=(), **git):
+    noise = random.Random(number)
+    path = Path(f"{number}.json")
+    path.write_text(json.dumps({
+        "format": "phasescope-results", "version": 1, "complete": True, "id": f"{number:032x}",
+        "date": f"2026-01-01T00:{number:02}:00Z", "machine": {"cpu_model": cpu},
+        "git": {"branch": "main", "commit": f"{number:02}" * 20, **git},
+        "commands": [{"name": "cc {}"}], "benchmarks": [{"name": name}],
+        "artifacts": [{"command": 0, "benchmark": 0, "kind": kind, "path": str(kept)}
+                      for kind, kept in artifacts],
+        "processes": [{
+            "command": 0, "benchmark": 0, "spans": [{"phase": phase, "start_ns": 0, "end_ns": 9}],
+            "samples": [{"phase": phase, "event": "nanoseconds",
+                         "values": [noise.gauss(ms, ms / 100) * 1e6]}],
+        } for _ in range(5)],
+    }))
+    return path
+
+
+def publish(*files, **options):
+    phasescope("history", "add", *files)
+    return phasescope("history", "site", "-o", "site", **options)
+
+
+def test_the_site_points_to_the_run_that_slowed_down(browser):
+    for number in range(1, 31):
+        # Sleep is the work that a busy machine disturbs least.
+        Path("pause").write_text("0.2" if number >= 18 else "0.01")
+        phasescope("bench", "-q", "--no-version", "--runs", 2, "--warmup", 0, "--shell",
+                   "-o", f"{number}.json", "read s < pause; exec sleep $s")
+    publish(*(f"{number}.json" for number in range(1, 31)))
+
+    assert "slowdown" in show(browser, "site/index.html")
+    # The machine's load may add small steps of its own.
+    steps = rows(browser, "steps")
+    (planted,) = [step for step in steps if step[2].endswith("x") and float(step[5][:-3]) > 190]
+    assert (planted[1], planted[6]) == ("total", "Run 18")
+    trend, run = targets(browser, "table.steps a")[2 * steps.index(planted):][:2]
+    show(browser, trend)
+    assert planted[2:] in rows(browser, "steps")
+    assert show(browser, run).startswith("Run 18")
+    assert browser.texts("main p a") == ["run 17"]
+    assert float(rows(browser, "rows")[0][3][:-3]) >= 200
+
+
+def test_machines_branches_and_pull_requests_stay_apart(browser):
+    publish(*(invent(n, 10) for n in range(1, 7)),
+            *(invent(n, 20, cpu="two") for n in range(7, 12)),
+            *(invent(n, 30, branch="next") for n in range(12, 16)),
+            *(invent(n, 40, pull_request="7", base_branch="main") for n in range(16, 19)))
+    assert show(browser, "site/index.html") == "No lasting change in 6 runs"
+    assert browser.texts("option") == [
+        "main · one (6 runs)", "main · two (5 runs)", "next · one (4 runs)",
+        "main · pull request 7 · one (3 runs)",
+    ]
+    browser.evaluate("location.hash = '#16'")
+    wait_until(lambda: browser.texts("h1") == ["No lasting change in 3 runs"])
+    assert rows(browser, "runs")[0][4] == "▲ 1 slower than run 6"
+    assert show(browser, "site/runs/18.html") == "Run 18: 1 phase slower"
+    assert ["Pull request", "", "7"] in rows(browser, "facts")
+    assert show(browser, "site/runs/7.html") == "Run 7"
+
+
+def test_stored_text_stays_text_and_links_stay_inside(browser):
+    Path("private").write_text("not for the site")
+    kept = [("trace", "javascript:alert(1)"), ("trace", Path("private").resolve()),
+            ("flamegraph", "private"), ("flamegraph", "/dev/zero")]
+    done = publish(*(
+        invent(n, 10 if n < 5 else 5, name=f"../../{MARKUP}", phase=MARKUP, cpu=MARKUP,
+               artifacts=kept * (n == 8), subject=MARKUP, branch=MARKUP)
+        for n in range(1, 9)
+    ))
+    assert "could not be brought in" in done.stderr
+    assert show(browser, "site/index.html") == "1 speed-up in 8 runs"
+    for page in ("site/index.html", *Path("site/trends").iterdir(), "site/runs/8.html"):
+        show(browser, page)
+        assert MARKUP in browser.texts("main")[0] and not browser.texts("img")
+        assert all(path.is_relative_to(Path("site").resolve()) and path.is_file()
+                   for path in targets(browser))
+    assert len(browser.texts(".missing")) == 4
+    assert "not for the site" not in browser.texts("main")[0]
+    assert sorted(path.name for path in Path("site").iterdir()) == ["index.html", "runs", "trends"]
+
+
+def test_only_our_own_pages_are_replaced():
+    Path("site").mkdir()
+    Path("site/index.html").write_text("<!doctype html>mine")
+    assert "site/index.html exists" in publish(invent(1, 10), status=1).stderr
+    assert [path.read_text() for path in Path("site").iterdir()] == ["<!doctype html>mine"]
+
+    Path("site/index.html").rename("site/mine.html")
+    Path("elsewhere").mkdir()
+    Path("site/runs").symlink_to("../elsewhere")
+    assert "site/runs/1.html" in publish("1.json", status=1).stderr
+    assert not list(Path("elsewhere").iterdir())
+
+    Path("site/runs").unlink()
+    assert "1 run," in publish("1.json").stderr
+    assert "2 runs," in publish(invent(2, 10)).stderr
+    assert Path("site/mine.html").read_text() == "<!doctype html>mine"
+
+    before = Path("1.json").read_text()
+    assert "not a page" in phasescope("compare", "--html", "1.json", "2.json", status=2).stderr
+    assert Path("1.json").read_text() == before
+
+
+def test_a_comparison_keeps_its_output_and_status(browser):
+    args = "compare", invent(1, 10), invent(2, 20), "--fail-above", "5%"
+    plain = phasescope(*args, status=3)
+    assert phasescope(*args, "--html", "page.html", status=3).stdout == plain.stdout
+    assert show(browser, "page.html") == "1 phase slower"
+    assert rows(browser, "rows")[0][-1] in plain.stdout
+    assert "1 regression past 5%" in browser.texts(".notice")[0]
+
+
+@pytest.mark.bpf
+def test_kept_files_are_brought_in(browser):
+    shutil.copy(workload("stages"), "stages")
+    for name, folder in ("a", "first"), ("b", "second"), ("c", "second"):
+        phasescope("bench", "-q", "--no-version", "--runs", 1, "--warmup", 0, "--phase", "compute",
+                   "--flamegraph", folder, "--keep-traces", folder, "-o", f"{name}.json",
+                   "./stages compute 15")
+    phasescope("compare", "a.json", "c.json", "--html", "a #1.html")
+    publish("a.json", "b.json", "c.json")
+    shutil.rmtree("first")
+    shutil.rmtree("second")
+
+    show(browser, "a #1.html")
+    assert [graph.count("compute") > 0 for graph in browser.texts(".flames")] == [True, True]
+    assert len(browser.texts(".chart")) == 2
+    assert [path.is_file() for path in targets(browser)] == [True, True]
+
+    show(browser, "site/runs/3.html")
+    assert ["a later run wrote over it" in words for words in browser.texts(".missing")] == [True] * 2
+    assert len(browser.texts(".flames")) == 1
+
+    publish("c.json")
+    show(browser, "site/runs/1.html")
+    assert ["not found" in words for words in browser.texts(".missing")] == [True]
+    (timeline,) = targets(browser, ".links a")
+    browser.open(timeline)
+    wait_until(lambda: "stages" in browser.texts("#title")[0])
