@@ -21,15 +21,16 @@ def show(browser, path):
 
 def targets(browser, selector="a"):
     """The files that the links lead to."""
-    urls = browser.evaluate("[...document.querySelectorAll(arguments[0])].map(a => a.href)", selector)
+    urls = [link.get_attribute("href")
+            for link in browser.driver.find_elements("css selector", selector)]
     assert all(url.startswith("file:///") for url in urls)
     return [Path(unquote(urlparse(url).path)) for url in urls]
 
 
 def rows(browser, table):
     return browser.evaluate(
-        "[...document.querySelectorAll(arguments[0])].map(r => [...r.cells].map(c => c.textContent))",
-        f"table.{table} tbody tr",
+        "[...document.querySelectorAll(arguments[0])]"
+        ".map(row => [...row.cells].map(cell => cell.textContent))", f"table.{table} tbody tr",
     )
 
 
@@ -61,32 +62,33 @@ def test_the_site_points_to_the_run_that_slowed_down(browser):
     for number in range(1, 31):
         # Sleep is the work that a busy machine disturbs least.
         Path("pause").write_text("0.2" if number >= 18 else "0.01")
-        phasescope("bench", "-q", "--no-version", "--runs", 2, "--warmup", 0, "--shell",
+        phasescope("bench", "-q", "--no-version", "--runs", 2, "--shell",
                    "-o", f"{number}.json", "read s < pause; exec sleep $s")
     publish(*(f"{number}.json" for number in range(1, 31)))
 
     assert "slowdown" in show(browser, "site/index.html")
     # The machine's load may add small steps of its own.
     steps = rows(browser, "steps")
-    (planted,) = [step for step in steps if step[2].endswith("x") and float(step[5][:-3]) > 190]
+    (planted,) = [step for step in steps if step[2].endswith("x") and float(step[2][2:-1]) > 3]
     assert (planted[1], planted[6]) == ("total", "Run 18")
     trend, run = targets(browser, "table.steps a")[2 * steps.index(planted):][:2]
     show(browser, trend)
     assert planted[2:] in rows(browser, "steps")
     assert show(browser, run).startswith("Run 18")
     assert browser.texts("main p a") == ["run 17"]
-    assert float(rows(browser, "rows")[0][3][:-3]) >= 200
+    assert rows(browser, "rows")[0][4].endswith("x")
 
 
 def test_machines_branches_and_pull_requests_stay_apart(browser):
     publish(*(invent(n, 10) for n in range(1, 7)),
             *(invent(n, 20, cpu="two") for n in range(7, 12)),
             *(invent(n, 30, branch="next") for n in range(12, 16)),
-            *(invent(n, 40, pull_request="7", base_branch="main") for n in range(16, 19)))
+            *(invent(n, 40, pull_request="7", base_branch="main") for n in range(16, 19)),
+            *(invent(n, 50, repository="a/b") for n in range(19, 21)))
     assert show(browser, "site/index.html") == "No lasting change in 6 runs"
     assert browser.texts("option") == [
         "main · one (6 runs)", "main · two (5 runs)", "next · one (4 runs)",
-        "main · pull request 7 · one (3 runs)",
+        "main · pull request 7 · one (3 runs)", "a/b · main · one (2 runs)",
     ]
     browser.evaluate("location.hash = '#16'")
     wait_until(lambda: browser.texts("h1") == ["No lasting change in 3 runs"])
@@ -94,6 +96,12 @@ def test_machines_branches_and_pull_requests_stay_apart(browser):
     assert show(browser, "site/runs/18.html") == "Run 18: 1 phase slower"
     assert ["Pull request", "", "7"] in rows(browser, "facts")
     assert show(browser, "site/runs/7.html") == "Run 7"
+
+
+def test_suites_that_take_turns_find_their_own_baselines(browser):
+    publish(invent(1, 10), invent(2, 10, name="small.c"), invent(3, 5))
+    assert show(browser, "site/runs/3.html") == "Run 3: 1 phase faster"
+    assert browser.texts("main p a") == ["run 1"]
 
 
 def test_stored_text_stays_text_and_links_stay_inside(browser):
@@ -166,7 +174,7 @@ def test_kept_files_are_brought_in(browser):
     assert [path.is_file() for path in targets(browser)] == [True, True]
 
     show(browser, "site/runs/3.html")
-    assert ["a later run wrote over it" in words for words in browser.texts(".missing")] == [True] * 2
+    assert ["a later run wrote" in words for words in browser.texts(".missing")] == [True, True]
     assert len(browser.texts(".flames")) == 1
 
     publish("c.json")

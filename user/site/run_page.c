@@ -226,6 +226,17 @@ static struct error *write_pairing(const struct filling *filling, const struct p
     return NULL;
 }
 
+/* The method's first sentence. The rest is advice on options, which a page doesn't have. */
+static char *words_basis(const struct verdict_view *view)
+{
+    char *words = words_method(view, 0);
+    char *end = strstr(words, ". ");
+
+    if (end)
+        end[1] = '\0';
+    return words;
+}
+
 static void write_run(struct json *json, const struct results *results, const char *file)
 {
     json_object(json, NULL);
@@ -261,7 +272,7 @@ struct error *run_page_fill(struct site_page *page, const struct verdict_view *v
     if (b != a)
         write_run(json, b, view->b_file);
     json_end_array(json);
-    put_words(json, "method", words_method(view, 0));
+    put_words(json, "method", words_basis(view));
     put_words(json, "gate", words_gate(view));
     json_array(json, "warnings");
     vec_each (warning, &warnings)

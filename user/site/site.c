@@ -7,6 +7,10 @@
 #include "site/run_page.h"
 #include "site/trend_pages.h"
 
+enum {
+    MOST_RUNS_BACK = 100 /* in which a baseline is sought */
+};
+
 struct site {
     const struct site_options *options;
     struct store *store;
@@ -47,6 +51,7 @@ static struct site_line *find_line(struct site *site, const struct site_run *run
         const struct site_run *first = line->runs.items[0];
 
         if (strcmp(git_fact(first, "branch"), branch) != 0 ||
+            strcasecmp(git_fact(first, "repository"), git_fact(run, "repository")) != 0 ||
             strcmp(git_fact(first, "pull_request"), pull_request) != 0)
             continue;
 
@@ -59,6 +64,28 @@ static struct site_line *find_line(struct site *site, const struct site_run *run
     return NULL;
 }
 
+/* The one that `bench --baseline previous` would take among the line's runs so far; or NULL. */
+static const struct site_run *find_baseline(const struct site_line *line,
+                                            const struct site_run *run)
+{
+    struct baseline_query query = {BASELINE_PREVIOUS, .run = run->stored->header};
+    AUTO_VEC run_headers headers = {0};
+    AUTO_FREE char *why_none = NULL;
+    size_t index = 0;
+
+    if (!line)
+        return NULL;
+
+    size_t first = line->runs.len > MOST_RUNS_BACK ? line->runs.len - MOST_RUNS_BACK : 0;
+
+    for (size_t i = first; i < line->runs.len; i++)
+        vec_push(&headers, line->runs.items[i]->stored->header);
+
+    AUTO(error) error = baseline_choose(&query, &headers, &index, &why_none);
+
+    return error || why_none ? NULL : line->runs.items[first + index];
+}
+
 static void place_run(struct site *site, struct site_run *run)
 {
     const char *id = run->stored->header->id;
@@ -68,8 +95,7 @@ static void place_run(struct site *site, struct site_run *run)
         find_line(site, run, git_fact(run, "branch"), git_fact(run, "pull_request"));
 
     run->page = xasprintf("%" PRId64 ".html", run->stored->number);
-    if (base || line)
-        run->baseline = *vec_last(&(base ?: line)->runs);
+    run->baseline = find_baseline(base, run) ?: find_baseline(line, run);
     if (!line) {
         vec_push(&site->lines, {xstrdup(id)});
         line = vec_last(&site->lines);

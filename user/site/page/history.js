@@ -13,14 +13,15 @@ import { amount, badge, change, dotted, fact, link } from "./frame.js";
  * @typedef {{phase: string, event: string, skipped: number, points: Point[],
  *   levels: Level[]}} Trend
  * @typedef {{name: string, page: string, trends: Trend[]}} Group
- * @typedef {{machine: import("./frame.js").Facts, runs: Run[], groups: Group[]}} Line
+ * @typedef {{repository: string, machine: import("./frame.js").Facts, runs: Run[],
+ *   groups: Group[]}} Line
  */
 
 /** @param {Line} line */
-export function lineName({ runs, machine }) {
+export function lineName({ repository, runs, machine }) {
   const { branch, pull_request: request } = runs[0];
   const cpus = fact(machine, "online_cpus");
-  return dotted(branch || "no branch", request && `pull request ${request}`,
+  return dotted(repository, branch || "no branch", request && `pull request ${request}`,
     fact(machine, "cpu_model") || fact(machine, "architecture"), cpus && `${cpus} CPUs`);
 }
 

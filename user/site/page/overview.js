@@ -2,8 +2,8 @@
 import { button, element, hint } from "../../viewer/page/dom.js";
 import { counted } from "../../viewer/page/format.js";
 import { picture, scale } from "./chart.js";
-import { amount, badge, change, data, dotted, link, moment, redraw, sheet, showPage, tally }
-  from "./frame.js";
+import { amount, badge, change, columnWidth, data, dotted, link, moment, redraw, sheet, showPage,
+  tally } from "./frame.js";
 import { STEP_HEADINGS, commitOf, drawTrend, lineName, placeScale, runFinder, runLink, stepCells,
   trendName, valueRange } from "./history.js";
 
@@ -33,9 +33,10 @@ function shortList(name, headings, items, cells, most = FIRST_ROWS) {
 
 /** @param {import("./history.js").Trend} trend */
 function sparkline(trend) {
-  const { canvas, paint } = picture(300, 28, `The last runs of ${trend.phase}`);
+  const width = Math.round(columnWidth() / 2);
+  const { canvas, paint } = picture(width, 28, `The last runs of ${trend.phase}`);
   const [low, high] = valueRange(trend.points);
-  drawTrend(paint, trend, placeScale(trend, 0, 300), scale(low, high, 28, 0), 1.6);
+  drawTrend(paint, trend, placeScale(trend, 0, width), scale(low, high, 28, 0), 1.6);
   return canvas;
 }
 
@@ -66,7 +67,7 @@ function overview(line) {
     (level, index) => ({ group, trend, level, index })).slice(1));
   const order = new Map(line.runs.map((run, i) => [run.number, i]));
   steps.sort((a, b) => (order.get(b.level.run) ?? 0) - (order.get(a.level.run) ?? 0) ||
-    b.level.ratio - a.level.ratio);
+    Math.abs(Math.log(b.level.ratio)) - Math.abs(Math.log(a.level.ratio)));
   const worse = steps.filter(({ level }) => level.ratio > 1).length;
   const better = steps.length - worse;
   const headline = [worse && counted(worse, "slowdown"), better && counted(better, "speed-up")]

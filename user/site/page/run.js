@@ -5,7 +5,7 @@ import { bytes, counted, sentence } from "../../viewer/page/format.js";
 import { dot, explainOnHover, picture, scale } from "./chart.js";
 import { amount, badge, change, columnWidth, data, dotted, fact, link, moment, sheet, showPage,
   tally } from "./frame.js";
-import { usagePlot } from "./usage.js";
+import { phaseLegend, usagePlot } from "./usage.js";
 
 /**
  * @typedef {import("./frame.js").Child} Child
@@ -26,7 +26,7 @@ import { usagePlot } from "./usage.js";
 
 const { place, runs, method = "", gate = "", warnings, pairings = [] } =
   /** @type {Comparison} */ (data);
-const SIDE_INKS = ["gauge", "accent"];
+const SIDE_INKS = ["muted", "accent"];
 const SIDE_NAMES = place && runs.length > 1 ? ["A: baseline", "B: this run"] : ["A", "B"];
 const everyBenchmark = pairings.flatMap((pairing) => pairing.benchmarks);
 const twoSided = pairings[0]?.commands.length > 1;
@@ -105,10 +105,11 @@ function benchmarkBody({ rows, sides }) {
   return element("div", "",
     sheet("rows", ["Phase", "Event", ...(twoSided ? [">A", ">B", ">Change"] : [">Mean"]),
       "Processes", twoSided ? "Verdict" : "Interval"], rows.map(rowCells)),
-    ...sideBySide("CPU, memory and disk", "of the process nearest to the mean", sides, (side) =>
-      side.frames.length + side.spans.length ? [usagePlot(side, sides, width),
+    ...sideBySide("CPU, memory and disk", "of the process nearest to the mean, about every 100 ms",
+      sides, (side) => side.frames.length + side.spans.length ? [usagePlot(side, sides, width),
         side.moreSpans ? hint(`Not drawn: ${counted(side.moreSpans, "later phase")}.`) : ""] : []),
-    ...sideBySide("Flame graphs", "click a box to zoom", sides, (side) =>
+    phaseLegend(sides),
+    ...sideBySide("Flame graphs", "over all processes; click a box to zoom", sides, (side) =>
       side.flames.map(({ missing, boxes }) => (missing ? absence(missing) : flameOf(boxes)))),
     ...sideBySide("Timelines", "", sides, ({ timelines }) => !timelines.length ? [] : [
       element("div", "links", ...timelines.map(

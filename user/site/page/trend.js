@@ -16,6 +16,8 @@ const WINDOWS = { "All runs": Infinity, "Last 200": 200, "Last 50": 50 };
 const shownLine = /** @type {{line: import("./history.js").Line}} */ (data).line;
 const [benchmark] = shownLine.groups;
 const findRun = runFinder(shownLine);
+const windowNames = Object.keys(WINDOWS).filter(
+  (name, i) => !i || WINDOWS[name] < shownLine.runs.length);
 let chosenWindow = "All runs";
 
 /** @param {import("./chart.js").Painter} paint @param {Trend} trend
@@ -43,7 +45,7 @@ function trendChart(whole) {
   const width = columnWidth();
   const { canvas, paint } = picture(width, PLOT_HEIGHT, `The trend of ${trend.phase}`);
   const [low, high] = valueRange(points);
-  const marks = ticks(low, high, 5);
+  const marks = ticks(low, high, 6);
   const labels = marks.map((value) =>
     event === "nanoseconds" ? instant(value, marks[1] - marks[0] || value) : amount(event, value));
   const left = Math.max(64, ...labels.map((label) => textWidth(label) + 10));
@@ -94,8 +96,8 @@ showPage(benchmark.name, true, () => [
   hint(dotted(lineName(shownLine), counted(shownLine.runs.length, "run"))),
   hint("A dot is a run's mean, its bar the 99% interval, and the line the level between steps. " +
     "Click a dot for its run."),
-  shownLine.runs.length <= 50 ? "" : element("div", "controls",
-    choices(Object.keys(WINDOWS), chosenWindow, (name) => {
+  windowNames.length === 1 ? "" : element("div", "controls",
+    choices(windowNames, chosenWindow, (name) => {
       chosenWindow = name;
       redraw();
     })),

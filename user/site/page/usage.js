@@ -1,7 +1,8 @@
 /** One process's CPU, memory and disk over time, beneath its phases. */
 import { element } from "../../viewer/page/dom.js";
 import { bytes, duration, instant } from "../../viewer/page/format.js";
-import { fitted, textWidth } from "../../viewer/page/painter.js";
+import { fitted, swatch, textWidth } from "../../viewer/page/painter.js";
+import { inkOver } from "../../viewer/page/theme.js";
 import { explainOnHover, picture, rule, scale, ticks } from "./chart.js";
 
 /**
@@ -19,6 +20,18 @@ const GAUGES = [
     words: (rate) => `${bytes(rate)}/s` },
 ];
 
+const PHASE_INKS = ["serial", "sleep", "imbalance", "own", "external", "lock", "blocked"];
+
+/** The first phases get an ink each, and the rest share one. @param {Usage[]} all */
+function phaseInks(all) {
+  const names = [...new Set(all.flatMap(({ spans }) => spans.map(([phase]) => phase)))];
+  return new Map(names.slice(0, PHASE_INKS.length).map((name, i) => [name, PHASE_INKS[i]]));
+}
+
+/** @param {Usage[]} all */
+export const phaseLegend = (all) => element("div", "legend",
+  ...[...phaseInks(all)].map(([name, ink]) => element("span", "", swatch(ink), name)));
+
 /** Each span goes in the first lane that is free. @param {Span[]} spans */
 function inLanes(spans) {
   /** @type {Span[][]} */
@@ -32,13 +45,17 @@ function inLanes(spans) {
 }
 
 /** @param {import("./chart.js").Painter} paint @param {Span[][]} lanes
- * @param {import("./chart.js").Scale} x @param {number} bottom */
-function drawPhases(paint, lanes, x, bottom) {
-  lanes.forEach((lane, depth) => lane.forEach(([phase, start, end], i) => {
+ * @param {import("./chart.js").Scale} x @param {number} bottom
+ * @param {Map<string, string>} inks */
+function drawPhases(paint, lanes, x, bottom, inks) {
+  lanes.forEach((lane, depth) => lane.forEach(([phase, start, end]) => {
+    const ink = inks.get(phase) ?? "foreign";
     const width = Math.max(1, x(end) - x(start) - 1);
-    if (!depth) paint.rect(x(start), 0, width, bottom, i % 2 ? "wash" : "shade");
-    paint.rect(x(start), depth * LANE, width, LANE - 1, "phase");
-    paint.text(fitted(phase, width - 6), x(start) + 4, depth * LANE + 8, "text");
+    paint.fade(0.16);
+    if (!depth) paint.rect(x(start), 0, width, bottom, ink);
+    paint.fade(1);
+    paint.rect(x(start), depth * LANE, width, LANE - 1, ink);
+    paint.text(fitted(phase, width - 6), x(start) + 4, depth * LANE + 8, inkOver(ink));
   }));
 }
 
@@ -53,7 +70,7 @@ export function usagePlot(usage, all, width) {
   const { canvas, paint } = picture(width, bottom + 22, "CPU, memory and disk over time");
   const x = scale(0, extent, GUTTER, width);
 
-  drawPhases(paint, inLanes(usage.spans), x, bottom);
+  drawPhases(paint, inLanes(usage.spans), x, bottom, phaseInks(all));
   gauges.forEach(({ title, fields, least, words }, row) => {
     const peak = Math.max(least, ...frames.flatMap((frame) => fields.map((at) => frame[at])));
     const floor = top + (row + 1) * (GAUGE + GAP);
