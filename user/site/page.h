@@ -20,8 +20,8 @@ struct site_page {
 
 struct site_page *site_page_new(enum page_kind kind);
 void site_page_end(struct site_page *page);
-/* `page` is a struct site_page that has ended. A failed write shows in ferror(out). */
-void site_page_write(const void *page, FILE *out);
+/* `context` is a struct site_page that has ended. A failed write shows in ferror(out). */
+void site_page_write(const void *context, FILE *out);
 void site_page_free(struct site_page *page);
 DEFINE_AUTO(site_page)
 
