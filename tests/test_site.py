@@ -142,6 +142,9 @@ def test_only_our_own_pages_are_replaced():
     assert "2 runs," in publish(invent(2, 10)).stderr
     assert Path("site/mine.html").read_text() == "<!doctype html>mine"
 
+    phasescope("history", "site", "-o", "public/speed/")
+    assert Path("public/speed/runs/2.html").is_file()
+
     before = Path("1.json").read_text()
     assert "not a page" in phasescope("compare", "--html", "1.json", "2.json", status=2).stderr
     assert Path("1.json").read_text() == before
@@ -151,7 +154,7 @@ def test_a_comparison_keeps_its_output_and_status(browser):
     args = "compare", invent(1, 10), invent(2, 20), "--fail-above", "5%"
     plain = phasescope(*args, status=3)
     assert phasescope(*args, "--html", "page.html", status=3).stdout == plain.stdout
-    assert show(browser, "page.html") == "1 phase slower"
+    assert show(browser, "page.html") == "B against A: 1 phase slower"
     assert rows(browser, "rows")[0][-1] in plain.stdout
     assert "1 regression past 5%" in browser.texts(".notice")[0]
 

@@ -29,9 +29,22 @@ static int enter(int parent, const char *name, int flags, bool make)
     return fd < 0 ? -errno : fd;
 }
 
+/* A failure shows when the folder itself is made. */
+static void make_parents(const char *path)
+{
+    for (const char *slash = path; *slash && (slash = strchr(slash + 1, '/'));) {
+        AUTO_FREE char *parent = xmemdup(path, (size_t)(slash - path));
+
+        mkdir(parent, 0777);
+    }
+}
+
 /* A descriptor, or a negated errno value. */
 static int open_folder(const struct site_file *file, bool make)
 {
+    if (make)
+        make_parents(file->root);
+
     AUTO_CLOSE int root = enter(AT_FDCWD, file->root, 0, make);
 
     return root < 0 || !file->folder ? TAKE_FD(root) : enter(root, file->folder, O_NOFOLLOW, make);

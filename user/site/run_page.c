@@ -111,12 +111,14 @@ static double rate(uint64_t before, uint64_t after, uint64_t ns)
 static void write_usage(struct json *json, const struct results *results,
                         const struct result_process *process)
 {
+    static const struct difference whole = {.phase = PHASE_TOTAL, .event = RESULT_WALL};
     size_t frames = process ? process->frames.len : 0;
     size_t spans = process ? process->spans.len : 0;
     size_t stride = frames / MOST_FRAMES + 1;
     struct result_frame last = {0};
     uint64_t resident = 0;
 
+    json_double(json, "wall", process ? process_mean(results, process, &whole) : 0);
     json_array(json, "frames");
     for (size_t i = 0; i < frames; i++) {
         const struct result_frame *frame = &process->frames.items[i];

@@ -58,10 +58,12 @@ export function stepCells(root, find, trend, index) {
 
 /** The values that an axis should span. One wild interval does not stretch it.
  * @param {Point[]} points */
-export function valueRange(points) {
+export function valueRange(points, withIntervals = false) {
   const low = points.reduce((least, [, mean]) => Math.min(least, mean), Infinity);
   const high = points.reduce((most, [, mean]) => Math.max(most, mean), 0);
-  const room = Math.max(0.15 * (high - low), 0.03 * high);
+  const margins = points.map((point) => point[2] ?? 0).sort((a, b) => a - b);
+  const room = Math.max(0.15 * (high - low), 0.03 * high,
+    withIntervals ? Math.min(margins[margins.length >> 1], 0.25 * high) : 0);
   return [Math.max(0, low - room), high + room];
 }
 

@@ -167,7 +167,8 @@ function verdictHeadline() {
 }
 
 const pageTitle = sentence(
-  [place && `Run ${place.number}`, verdictHeadline()].filter(Boolean).join(": ") || "Results");
+  [place ? `Run ${place.number}` : twoSided && "B against A", verdictHeadline()]
+    .filter(Boolean).join(": ") || "Results");
 
 showPage(pageTitle, Boolean(place), () => {
   const { git, date } = runs[runs.length - 1];

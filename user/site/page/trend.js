@@ -1,6 +1,6 @@
 /** One benchmark over time: a chart for each phase. */
 import { choices, element, hint } from "../../viewer/page/dom.js";
-import { clamp, counted, instant } from "../../viewer/page/format.js";
+import { clamp, counted, instant, roundStep } from "../../viewer/page/format.js";
 import { textWidth } from "../../viewer/page/painter.js";
 import { explainOnHover, picture, rule, scale, ticks } from "./chart.js";
 import { address, amount, change, columnWidth, data, dotted, moment, redraw, sheet, showPage }
@@ -44,7 +44,7 @@ function trendChart(whole) {
   const { points, event } = trend;
   const width = columnWidth();
   const { canvas, paint } = picture(width, PLOT_HEIGHT, `The trend of ${trend.phase}`);
-  const [low, high] = valueRange(points);
+  const [low, high] = valueRange(points, true);
   const marks = ticks(low, high, 6);
   const labels = marks.map((value) =>
     event === "nanoseconds" ? instant(value, marks[1] - marks[0] || value) : amount(event, value));
@@ -53,6 +53,7 @@ function trendChart(whole) {
   const toHeight = scale(low, high, PLOT_BOTTOM, PLOT_TOP);
   const y = (/** @type {number} */ value) => toHeight(clamp(value, low, high));
   const pitch = (width - left) / points.length;
+  const stride = roundStep(40 / pitch);
   const bar = clamp(pitch * 0.6, 1, 9);
 
   points.forEach(([number, mean, margin], i) => {
@@ -60,7 +61,7 @@ function trendChart(whole) {
     const at = x(skipped + i);
     const half = textWidth(String(number)) / 2;
     paint.rect(at - bar / 2, top, bar, bottom - top, "gaugeFill");
-    if (i % Math.ceil(34 / pitch) === 0 && at + half < width)
+    if ((skipped + i) % stride === stride - 1 && at + half < width)
       paint.text(String(number), at - half, PLOT_BOTTOM + 13, "muted");
   });
   rule(paint, marks.map((value, i) => [y(value), labels[i]]), left, width);

@@ -8,7 +8,7 @@ import { explainOnHover, picture, rule, scale, ticks } from "./chart.js";
 /**
  * @typedef {[endNs: number, cpus: number, resident: number, read: number, written: number]} Frame
  * @typedef {[phase: string, startNs: number, endNs: number]} Span
- * @typedef {{frames: Frame[], spans: Span[], moreSpans: number}} Usage
+ * @typedef {{wall: number | null, frames: Frame[], spans: Span[], moreSpans: number}} Usage
  */
 
 const [GUTTER, LANE, MOST_LANES, GAUGE, GAP] = [70, 17, 5, 48, 26];
@@ -62,7 +62,7 @@ function drawPhases(paint, lanes, x, bottom, inks) {
 /** @param {Usage} usage @param {Usage[]} all Those that share its axes. @param {number} width */
 export function usagePlot(usage, all, width) {
   const frames = all.flatMap((other) => other.frames);
-  const extent = Math.max(1, ...frames.map(([end]) => end),
+  const extent = Math.max(1, ...frames.map(([end]) => end), ...all.map(({ wall }) => wall ?? 0),
     ...all.flatMap(({ spans }) => spans.map((span) => span[2])));
   const gauges = frames.length ? GAUGES : [];
   const top = LANE * Math.max(...all.map(({ spans }) => inLanes(spans).length));
@@ -89,6 +89,11 @@ export function usagePlot(usage, all, width) {
       paint.line(outline, layer ? "accent" : row ? "gauge" : "running", 1.5);
     });
   });
+  if (usage.wall) {
+    const end = Math.min(Math.round(x(usage.wall)), width - 1);
+    paint.rect(end, top, 1, bottom - top, "muted");
+    paint.text("end", end - textWidth("end") - 4, bottom - 9, "muted");
+  }
   ticks(0, extent, width / 90).forEach((ns, _, marks) => {
     const words = instant(ns, marks[1] ?? ns);
     paint.rect(Math.round(x(ns)), bottom, 1, 4, "muted");
