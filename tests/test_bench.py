@@ -121,7 +121,8 @@ def test_totals_and_frames_include_children(plain):
     assert values(hog, "total", "peak-memory-bytes")[0] > 64 << 20
     assert values(idle, "total", "peak-memory-bytes")[0] < 8 << 20
     assert max(frame["resident_bytes"] for frame in hog["frames"]) > 64 << 20
-    assert "left out: the times of functions" in done.stderr and "sudo" in results()["notes"][0]
+    assert done.stderr.count("left out: the times of functions") == 1
+    assert "sudo" in results()["notes"][0]
 
 
 def test_cues_need_no_privileges(plain):

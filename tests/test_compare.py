@@ -143,6 +143,18 @@ def test_a_suite_has_a_geometric_mean_and_lists_what_it_cannot_pair():
     assert report["warnings"] == ["the machines differ: cpu_model is One in A and Two in B"]
 
 
+@pytest.mark.parametrize("running, serial, words", [
+    (20, 140, "running +10.0 ms, serial +70.0 ms"), (10, 150, "serial +80.0 ms")])
+def test_more_work_is_named_before_the_cpus_that_it_leaves_idle(running, serial, words):
+    def side(time, running, serial):
+        return {**wall(around(time * 10**6), "link"),
+                ("", "link", "account:running"): around(running * 10**6),
+                ("", "link", "account:serial"): around(serial * 10**6)}
+
+    path = results("r.json", side(10, 10, 70), side(20, running, serial))
+    assert f"grew: {words}\n" in phasescope("compare", path).stdout
+
+
 def test_text_is_short_and_names_the_cause_that_grew():
     def side(time, lock, misses):
         return {**wall(around(time), "link"), **wall(around(10**6), "parse"),

@@ -349,6 +349,7 @@ static int compare(const struct bench *bench)
     const struct baseline *baseline = &bench->baseline;
     struct compare_choice choice = bench->settings.comparison;
 
+    choice.told_left_out = true;
     choice.against_baseline = bench->settings.history.baseline != NULL;
     if (baseline->results)
         return compare_and_print(&(struct compared_file){baseline->results, baseline->name},

@@ -74,12 +74,14 @@ struct error *compare_check(const struct compare_choice *choice)
     return choice->html ? run_page_check(choice->html) : NULL;
 }
 
-static void say_warnings(const struct verdict_view *view)
+/* Those that begin with `told`, unless it is NULL, are not repeated. */
+static void say_warnings(const struct verdict_view *view, const char *told)
 {
     string_vec warnings = words_view_warnings(view);
 
     vec_each (warning, &warnings)
-        warn_user(&print_warnings, "%s", *warning);
+        if (!told || strncmp(*warning, told, strlen(told)) != 0)
+            warn_user(&print_warnings, "%s", *warning);
     string_vec_free(&warnings);
 }
 
@@ -107,6 +109,7 @@ int compare_and_print(const struct compared_file *a, const struct compared_file 
         .fail_above = choice->fail_above.fraction,
     };
     AUTO_FREE char *gate = words_gate(&view);
+    const char *left_out = b ? "B: left out: " : "left out: ";
 
     if (choice->json)
         verdicts_write_json(&view, stdout);
@@ -116,7 +119,7 @@ int compare_and_print(const struct compared_file *a, const struct compared_file 
         verdicts_print(&view, &terminal, stdout);
     fflush(stdout);
     if (!choice->markdown)
-        say_warnings(&view);
+        say_warnings(&view, choice->told_left_out ? left_out : NULL);
     if (choice->json && gate)
         say("%s", gate);
 

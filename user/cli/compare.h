@@ -19,6 +19,7 @@ struct compare_choice {
     bool all;
     bool json;
     bool markdown;
+    bool told_left_out;    /* the user has heard what the last file's run left out */
     bool against_baseline; /* these two are as in struct verdict_view */
     const char *no_baseline;
     const char *html;

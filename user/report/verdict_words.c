@@ -128,6 +128,12 @@ char *words_growth(const struct difference *difference)
     if (growth[first] <= 0)
         return NULL;
 
+    double change = fabs(difference->b.mean - difference->a.mean);
+
+    /* One thread that works longer leaves the other CPUs idle for as long: the work is to blame. */
+    if (first == CAUSE_SERIAL && growth[CAUSE_RUNNING] > change / 2)
+        first = CAUSE_RUNNING;
+
     enum cause second = first ? 0 : 1;
 
     for (enum cause cause = 0; cause < ACCOUNT_CAUSES; cause++)
@@ -135,8 +141,7 @@ char *words_growth(const struct difference *difference)
             second = cause;
     buffer_printf(&words, "grew%s: %s +%s", difference->verdict == VERDICT_HIGHER ? "" : " in A",
                   cause_name(first), words_value(RESULT_WALL, growth[first]).text);
-    /* One thread that works longer leaves every other CPU idle for as long. */
-    if (growth[second] > fabs(difference->b.mean - difference->a.mean) / 4)
+    if (growth[second] > change / 4)
         buffer_printf(&words, ", %s +%s", cause_name(second),
                       words_value(RESULT_WALL, growth[second]).text);
     return words.items;
