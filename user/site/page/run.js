@@ -107,6 +107,7 @@ function benchmarkBody({ rows, sides }) {
       "Processes", twoSided ? "Verdict" : "Interval"], rows.map(rowCells)),
     ...sideBySide("CPU, memory and disk", "of the process nearest to the mean, about every 100 ms",
       sides, (side) => side.frames.length + side.spans.length ? [usagePlot(side, sides, width),
+        side.frames.length ? "" : hint("No readings were kept; a short process has none."),
         side.moreSpans ? hint(`Not drawn: ${counted(side.moreSpans, "later phase")}.`) : ""] : []),
     phaseLegend(sides),
     ...sideBySide("Flame graphs", "over all processes; click a box to zoom", sides, (side) =>
@@ -163,7 +164,7 @@ function verdictHeadline() {
   if (rows.every((row) => row.verdict === "too few samples")) return "too few samples to compare";
   return [slower && `${counted(slower, "phase")} slower`,
     faster && `${counted(faster, "phase")} faster`].filter(Boolean).join(", ") ||
-    "no difference in time";
+    "no difference beyond the noise";
 }
 
 const pageTitle = sentence(
