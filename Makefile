@@ -78,6 +78,7 @@ unit: $(UNIT_TESTS)
 clean:
 	rm -rf $(BUILD)
 
-include scripts/workloads.mk scripts/tasks.mk scripts/lint.mk scripts/itt.mk scripts/conda.mk
+include scripts/workloads.mk scripts/tasks.mk scripts/lint.mk scripts/itt.mk scripts/conda.mk \
+	scripts/install.mk
 
 -include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d) $(SKELETONS:$(BUILD)/gen/%.skel.h=$(BUILD)/bpf/%.bpf.d)

@@ -434,6 +434,10 @@ const struct command bench_command = {
         "  sudo phasescope bench --phase compile --each 'in/*' 'old/cc {}' 'new/cc {}'\n"
         "  sudo phasescope bench --scale 1,2,4 --phase deflate 'pigz -p {cpus} -c big'\n"
         "  phasescope bench --baseline main --fail-above 3% --each 'in/*' './cc {}'",
+    .overhead = "Each call of a phase costs several microseconds, which the measured times\n"
+                "include, so choose functions that run for much longer. A traced run also pays\n"
+                "for each context switch, as under record, and --flamegraph adds the cost of\n"
+                "stacks. Callgrind runs a program tens of times slower.",
     .groups = bench_groups,
     .run = run,
 };

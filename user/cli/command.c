@@ -94,6 +94,8 @@ static void print_help(const struct command *command)
         for (const struct cli_option *option = group->options; option->name; option++)
             print_option(option);
     }
+    if (command->overhead)
+        printf("\nOverhead:\n%s\n", command->overhead);
 }
 
 /* A command's tables in the form that getopt_long takes. */

@@ -1,4 +1,4 @@
-/* A command: its options as tables, from which both the parser and --help work. */
+/* A command: its options as tables, from which the parser, --help and scripts/reference work. */
 #pragma once
 
 #include <stdbool.h>
@@ -42,11 +42,13 @@ struct command {
     const char *summary;     /* one line, for the list of commands */
     const char *usage;       /* what follows the name */
     const char *description; /* paragraphs, already wrapped */
+    const char *overhead;    /* likewise, what it costs the target; NULL unless it traces */
     const struct option_group *groups;
+    const struct command *const *subcommands; /* ends with NULL; each name begins with ours */
     bool runs_command; /* options end at the first operand, which begins a command line */
-    /* argv[0] is the command's name. Returns the exit status. */
     const struct cli_option *refused; /* another command's options, which users may try here */
     const char *refusal;              /* what to do instead */
+    /* argv[0] is the command's name. Returns the exit status. */
     int (*run)(int argc, char **argv);
 };
 
@@ -67,6 +69,9 @@ extern const struct warnings print_warnings;
 
 /* Prints and frees `error`, and returns its exit status; STATUS_OK for NULL. */
 int conclude(struct error *error);
+
+/* In the order of --help; ends with NULL. */
+extern const struct command *const commands[];
 
 extern const struct command record_command;
 extern const struct command top_command;

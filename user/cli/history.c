@@ -223,10 +223,7 @@ static const struct command show_command = {
 
 /* Each is named "history WORD". */
 static const struct command *const subcommands[] = {
-    &add_command,
-    &list_command,
-    &show_command,
-    &history_site_command,
+    &add_command, &list_command, &show_command, &history_site_command, NULL,
 };
 
 static const char *word_of(const struct command *subcommand)
@@ -241,7 +238,7 @@ static struct error *explain_usage(int argc, char **argv)
     struct operands operands;
 
     buffer_printf(&text, "%s\n\nSubcommands:\n", help.description);
-    for (size_t i = 0; i < ARRAY_LEN(subcommands); i++)
+    for (size_t i = 0; subcommands[i]; i++)
         buffer_printf(&text, "  %-6s %s\n", word_of(subcommands[i]), subcommands[i]->summary);
     buffer_printf(&text, "\n'phasescope history SUBCOMMAND --help' lists its options.");
     help.description = text.items;
@@ -252,7 +249,7 @@ static struct error *explain_usage(int argc, char **argv)
 
 static int run(int argc, char **argv)
 {
-    for (size_t i = 0; argc > 1 && i < ARRAY_LEN(subcommands); i++)
+    for (size_t i = 0; argc > 1 && subcommands[i]; i++)
         if (strcmp(argv[1], word_of(subcommands[i])) == 0)
             return subcommands[i]->run(argc - 1, argv + 1);
     return history_conclude(explain_usage(argc, argv), argc, argv);
@@ -263,5 +260,6 @@ const struct command history_command = {
     .summary = "keep benchmark results over time",
     .usage = "SUBCOMMAND [OPTIONS]",
     .description = "Keeps benchmark results in a SQLite file or on a PostgreSQL server.",
+    .subcommands = subcommands,
     .run = run,
 };

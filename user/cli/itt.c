@@ -22,9 +22,12 @@ struct error *itt_hand_over(struct launch *launch, struct probe_options *probes)
     if (probes->no_markers)
         return error_of(ERROR_USAGE, "--itt works through markers; leave out --no-markers");
     if (target->kind != TARGET_COMMAND) {
+        AUTO_FREE char *installed = itt_find_installed(false);
+
         if (!collector_in_reach(target, probes))
             say("warning: --itt cannot add its collector to a running program; start the program "
-                "with " ITT_VARIABLE "=/path/to/" ITT_LIBRARY ", and name that file with --in");
+                "with " ITT_VARIABLE "=%s, and name that file with --in",
+                installed ? installed : "/path/to/" ITT_LIBRARY);
         return NULL;
     }
     /* There is no environment yet if sudo is about to start us afresh. */

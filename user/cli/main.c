@@ -1,4 +1,4 @@
-/* The command table. */
+/* Finds the command, and runs it. */
 #include <errno.h>
 #include <locale.h>
 #include <stdio.h>
@@ -8,22 +8,16 @@
 #include "base/version.h"
 #include "cli/command.h"
 
-static const struct command *const commands[] = {
-    &record_command,    &top_command,    &summary_command, &timeline_command, &explain_command,
-    &hotspots_command,  &replay_command, &graph_command,   &report_command,   &info_command,
-    &view_command,      &export_command, &bench_command,   &compare_command,  &history_command,
-    &functions_command, &doctor_command,
-};
-
 static void print_commands(FILE *out)
 {
     fputs("Usage: phasescope COMMAND [OPTIONS]\n\n"
           "Shows which threads ran on which CPUs during each phase of a program.\n\n"
           "Commands:\n",
           out);
-    for (size_t i = 0; i < ARRAY_LEN(commands); i++)
+    for (size_t i = 0; commands[i]; i++)
         fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
-    fputs("\nStart with:  sudo phasescope record -- COMMAND\n"
+    fputs("\nStart with:  sudo phasescope record -- PROGRAM [ARGUMENT...]\n"
+          "and then:    phasescope explain\n\n"
           "'phasescope COMMAND --help' lists a command's options.\n",
           out);
 }
@@ -44,7 +38,7 @@ static int dispatch(int argc, char **argv)
 
     char *name = argv[help ? 1 : 0];
 
-    for (size_t i = 0; i < ARRAY_LEN(commands); i++) {
+    for (size_t i = 0; commands[i]; i++) {
         if (strcmp(name, commands[i]->name) == 0)
             return help ? commands[i]->run(2, (char *[]){name, "--help", NULL})
                         : commands[i]->run(argc, argv);

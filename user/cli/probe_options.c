@@ -48,12 +48,12 @@ const struct cli_option probe_option_table[] = {
      "take '/dyno start NAME' and '/dyno stop NAME' lines on standard output as phases",
      option_flag, offsetof(struct probe_options, cues)},
     {"returns", 0, "HOW",
-     "see returns by a uretprobe, which can crash the program, or at their sites; by default, "
-     "whichever is safe",
+     "how to see a function return: uretprobe (cheaper, but it can crash the program) or sites (a "
+     "probe on each return instruction); by default, whichever is safe",
      option_returns, offsetof(struct probe_options, returns)},
     {"probe-scope", 0, "SCOPE",
-     "place probes in the target's process, or in the file for every process; by default, the "
-     "narrower if it misses no call",
+     "where probes go: process (only the target) or file (every process that runs it); by "
+     "default, the narrower if it misses no call",
      option_scope, offsetof(struct probe_options, scope)},
     {0},
 };

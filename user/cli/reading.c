@@ -26,7 +26,7 @@ const struct cli_option narrowing_options[] = {
     {"pid", 0, "PID[,PID...]", "only these processes", option_ids,
      offsetof(struct narrowing, pids)},
     {"tid", 0, "TID[,TID...]", "only these threads", option_ids, offsetof(struct narrowing, tids)},
-    {"cpus", 0, "N", "take the target to have N CPUs, whatever its affinity", option_cpus,
+    {"cpus", 0, "N", "assume that the target could use N CPUs, whatever its affinity", option_cpus,
      offsetof(struct narrowing, cpus)},
     {0},
 };

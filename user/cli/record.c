@@ -265,6 +265,12 @@ const struct command record_command = {
         "  sudo phasescope record --phase deflate -- pigz -k big.tar\n"
         "  sudo phasescope record -d 10s --children -p \"$(pgrep -o postgres)\"\n"
         "  sudo phasescope record --keep 30s --phase commit --trigger 'commit>100ms' -p 1234",
+    .overhead = "A context switch costs under a microsecond more with --no-stacks, and a few\n"
+                "times that with stacks. Each call of a phase or a traced function costs several\n"
+                "microseconds, so choose functions that run for much longer. Sampling and naming\n"
+                "stacks take a few percent of the CPUs, and can slow a short run on a full\n"
+                "machine by more than a tenth; lower --frequency, or use --no-stacks. A probe\n"
+                "that is placed in a file also slows that function in other processes.",
     .groups = groups,
     .runs_command = true,
     .run = run,

@@ -26,11 +26,12 @@ static const struct cli_option options[] = {
     {"json", 0, NULL, "print each refresh as one line of JSON", option_flag, FIELD(json)},
     {"idle", 0, NULL, "in printed text, also list the threads that slept throughout", option_flag,
      FIELD(idle)},
-    {"no-color", 0, NULL, "as NO_COLOR, which sudo drops", option_flag, FIELD(no_colour)},
+    {"no-color", 0, NULL, "use no colour; sudo drops the variable NO_COLOR", option_flag,
+     FIELD(no_colour)},
     {"keep", 0, "DURATION", "how much of the past the key w saves (30s); 0 to keep nothing",
      option_duration, FIELD(keep_ns)},
-    {"output", 'o', "TRACE", "what the key w names its files after (trace.pscope)", option_text,
-     FIELD(output)},
+    {"output", 'o', "TRACE", "the key w saves to this name, with the time added (trace.pscope)",
+     option_text, FIELD(output)},
     {0},
 };
 
@@ -103,6 +104,10 @@ const struct command top_command = {
         "  sudo phasescope top\n"
         "  sudo phasescope top --children -p \"$(pgrep -o postgres)\"\n"
         "  sudo phasescope top --json -n 5 --interval 2s",
+    .overhead = "As for record: about a microsecond for each context switch, less with\n"
+                "--no-stacks, and several for each call of a phase. Without a target, every\n"
+                "process on the machine pays for its switches. top itself takes from under one\n"
+                "percent of a CPU to a few percent, with thousands of threads.",
     .groups = groups,
     .runs_command = true,
     .refused = call_option_table,

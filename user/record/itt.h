@@ -10,12 +10,18 @@
 #define ITT_LIBRARY "libphasescope-itt.so"
 
 /*
- * Writes a copy in a new temporary folder, where only we and root can replace it. With `for_other`,
- * another user can read it. Release `path` with itt_remove.
+ * The collector that `make install` put beside this program, if it equals the built-in one and only
+ * we and root can replace it; or NULL. With `for_other`, another user must be able to read it.
+ */
+char *itt_find_installed(bool for_other);
+
+/*
+ * Gives the installed collector, or else writes a copy that is as safe in a new temporary folder.
+ * Release `path` with itt_remove.
  */
 struct error *itt_install(bool for_other, char **path);
 
-/* Removes the copy and its folder, and frees `path`, which may be NULL. */
+/* Removes a temporary copy and its folder, and frees `path`, which may be NULL. */
 void itt_remove(char *path);
 
 /* Makes an environment, whose last item is NULL, name the collector at `path`. */
