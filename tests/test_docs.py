@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 from pathlib import Path
 
@@ -14,7 +15,7 @@ SAMPLE = ROOT / "docs/sample.pscope"
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
 RUNS = re.compile(r"(sudo (-\S+ )*)?(build/)?phasescope |export \w+=|INTEL_LIBITTNOTIFY64=")
 
-# These go through the real option parser, and no further.
+# These, and the examples in commands.md, go through the real option parser and no further.
 ONLY_PARSED = {
     r"phasescope top(?!.* (-p|--) )": "it watches the whole system",
     r"phasescope (record|top) (.* )?(-a|--cgroup)( |$)": "it records other people's processes",
@@ -139,6 +140,16 @@ def test_commands_work(page, shell):
         # Noise may trip a gate, which is the command working.
         statuses = (0, 3) if "--fail-above" in command else (0,)
         assert done.returncode in statuses, f"{command}\n{done.stderr}"
+
+
+def test_the_examples_of_the_help_parse():
+    """Each stands alone, with no earlier command to make its files. Synopses have brackets."""
+    page = (ROOT / "docs/commands.md").read_text()
+    examples = re.findall(r"^(?:sudo )?phasescope ([^[\n]+)$", page, re.M)
+    assert len(examples) > 10
+    for example in examples:
+        words = shlex.split(only_parse(re.sub(r"\$\(.*\)", "1234", example)))
+        assert phasescope(*words).stdout.startswith("Usage:")
 
 
 @pytest.mark.parametrize("options", ["--jsno", "--interval soon"])
