@@ -16,7 +16,7 @@ def roff_paragraphs(text: str) -> list[str]:
     lines = []
     for paragraph in text.split("\n\n"):
         if paragraph.startswith(" "):
-            lines += [".PP", ".EX", roff(textwrap.dedent(paragraph)), ".EE"]
+            lines += [".PP", ".EX", roff(paragraph), ".EE"]
         else:
             lines += [".PP", roff(paragraph)]
     return lines[1:]

@@ -98,10 +98,9 @@ const struct command doctor_command = {
     .name = "doctor",
     .summary = "show what this machine supports, and how to fix what it lacks",
     .usage = "[--json]",
-    .description =
-        "Tries each kernel feature that phasescope uses, on its own process. Run it as you\n"
-        "would run 'record': without privileges, most features are unknown.\n"
-        "The exit status is 0 if 'record' can work, and 1 if not.",
+    .description = "Tries each kernel feature that phasescope uses, on its own process. Run it as\n"
+                   "you would run 'record': without privileges, most features are unknown.\n"
+                   "The exit status is 0 if 'record' can work, and 1 if not.",
     .groups = groups,
     .run = run,
 };

@@ -264,7 +264,7 @@ const struct command record_command = {
         "\n"
         "  sudo phasescope record --phase deflate -- pigz -k big.tar\n"
         "  sudo phasescope record -d 10s --children -p \"$(pgrep -o postgres)\"\n"
-        "  sudo phasescope record --keep 30s --phase commit --trigger 'commit>100ms' -p 1234",
+        "  sudo phasescope record --keep 30s --phase commit --trigger 'commit>1s' -p 1234",
     .overhead = "A context switch costs under a microsecond more with --no-stacks, and a few\n"
                 "times that with stacks. Each call of a phase or a traced function costs several\n"
                 "microseconds, so choose functions that run for much longer. Sampling and naming\n"
