@@ -150,7 +150,8 @@ static struct error *misuse(const struct parser *parser, const char *word)
         return error_of(ERROR_USAGE, "--%s takes no value", option->name);
     if (optopt)
         return error_of(ERROR_USAGE, "there is no option -%c", optopt);
-    return error_of(ERROR_USAGE, "there is no option %s", word);
+    /* Its value may be a secret, such as a database's URL with a password. */
+    return error_of(ERROR_USAGE, "there is no option %.*s", (int)strcspn(word, "="), word);
 }
 
 static bool is_refused(const struct command *command, const char *word)
