@@ -113,19 +113,23 @@ static struct error *respect_trace(const char *trace, const char *path, mode_t *
 }
 
 static char unfinished_path[PATH_MAX];
+static uid_t unfinished_owner;
 
 static void abandon_output(int number)
 {
-    unlink(unfinished_path);
+    /* The user can point a folder on that path elsewhere, so root must not follow it. */
+    if (setuid(unfinished_owner) == 0)
+        unlink(unfinished_path);
     signal(number, SIG_DFL);
     raise(number);
 }
 
-static void remove_if_interrupted(const char *path)
+static void remove_if_interrupted(const char *path, uid_t owner)
 {
     static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGXFSZ};
 
     snprintf(unfinished_path, sizeof(unfinished_path), "%s", path);
+    unfinished_owner = owner;
     for (size_t i = 0; i < ARRAY_LEN(signals); i++)
         if (signal(signals[i], abandon_output) == SIG_IGN)
             signal(signals[i], SIG_IGN);
@@ -141,7 +145,7 @@ static struct error *create_output(const struct caller *caller, const struct set
         TRY(respect_trace(settings->stacks.baseline, settings->output, &mode));
     TRY(output_draft(caller, settings->output, mode, out));
     if ((*out)->temporary)
-        remove_if_interrupted((*out)->temporary);
+        remove_if_interrupted((*out)->temporary, caller->uid);
     return NULL;
 }
 
