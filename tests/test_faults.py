@@ -1,0 +1,324 @@
+"""What goes wrong on a production machine: docs/faults.md, case by case."""
+
+import json
+import os
+import random
+import re
+import resource
+import shutil
+import signal
+import sqlite3
+import struct
+import time
+import zlib
+from pathlib import Path
+
+import pytest
+from harness import PHASESCOPE, ROOT, Process, Trace, phasescope, run, wait_until, workload
+from invariants import check_invariants
+from probing import Attached
+
+FORMATS = "perfetto chrome csv sqlite svg dot mermaid flamegraph folded".split()
+READERS = [
+    *"summary timeline explain hotspots replay graph report info".split(),
+    "view -o -",
+    *(f"export -o - -f {name}" for name in FORMATS),
+]
+
+
+class Patient:
+    """tests/workloads/patient.c, running."""
+
+    def __init__(self, process):
+        self.process, self.pid = process, process.pid
+        self.own_code = process.wait_for("ready").split()[2]
+
+    def do(self, order):
+        self.process.send(order)
+        _, calls, self.code = self.process.wait_for("ready").split()
+        return int(calls)
+
+    def is_probed(self):
+        self.do("steps 0")
+        return self.code != self.own_code
+
+    def check_unharmed(self, calls):
+        wait_until(lambda: not self.is_probed())
+        assert self.do("steps 1") == calls + 1
+        self.process.stdin.close()
+        assert self.process.wait() == 0
+
+
+@pytest.fixture
+def patient(spawn):
+    return Patient(spawn(shutil.copy(workload("patient"), Path.cwd()), ready=None))
+
+
+def attach(spawn, patient, *flags):
+    attached = Attached(spawn, "-p", patient.pid, "--phase", "step", *flags)
+    assert patient.is_probed()
+    return attached
+
+
+def freeze(process):
+    process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, process.pid, os.WSTOPPED)
+
+
+def read(command, trace, **options):
+    return phasescope(*command.split(), trace, **options)
+
+
+@pytest.mark.bpf
+def test_a_killed_recorder_loses_at_most_a_second(spawn, patient):
+    attached = attach(spawn, patient)
+    patient.do("steps 100")
+    time.sleep(1)  # the promise itself
+    attached.recorder.kill()
+    attached.recorder.wait()
+    patient.check_unharmed(100)
+    assert attached.trace.phase("step")["calls"] == 100
+    assert not attached.trace.summary()["complete"]
+
+
+@pytest.mark.bpf
+def test_a_recorder_stopped_for_ten_seconds_holds_nothing_up(spawn, patient):
+    with attach(spawn, patient) as attached:
+        freeze(attached.recorder)
+        end = time.monotonic() + 10
+        while time.monotonic() < end:
+            calls = patient.do("steps 10")
+            time.sleep(0.05)
+        attached.recorder.send_signal(signal.SIGCONT)
+    patient.check_unharmed(calls)
+    summary = attached.trace.summary()
+    assert summary["complete"] and summary["lost_events"] == 0 and summary["wall_ns"] >= 10e9
+    assert attached.trace.phase("step")["calls"] == calls
+    check_invariants(attached.trace)
+
+
+@pytest.mark.bpf
+@pytest.mark.parametrize("obstacle", ["No space left", "File too large", "Broken pipe"])
+def test_a_trace_that_cannot_grow_ends_the_recording(spawn, patient, obstacle):
+    record = f"{PHASESCOPE} record -p {patient.pid} --phase step --no-stacks -o"
+    if obstacle == "No space left" and run("unshare", "-m", "true", status=None).returncode:
+        pytest.skip("we may not create a mount namespace")
+    script = {
+        "No space left": "mkdir disk; unshare -m sh -c 'mount -t tmpfs -o size=64k none disk && "
+                         f"{record} disk/t; status=$?; cp disk/t t; exit $status'",
+        "File too large": f"ulimit -f 64; {record} t",
+        "Broken pipe": f"set -o pipefail; {record} /dev/stdout | head -c 64K >t",
+    }[obstacle]
+    recorder = spawn("bash", "-c", script, ready="Ctrl-C", stream="stderr")
+    while recorder.poll() is None:
+        calls = patient.do("steps 500")
+        time.sleep(0.01)
+    assert recorder.returncode == 1 and obstacle in recorder.stderr.read()
+    patient.check_unharmed(calls)
+    assert 0 < Trace("t").phase("step")["calls"] <= calls
+    assert not Trace("t").summary()["complete"]
+
+
+@pytest.mark.bpf
+def test_a_command_outlives_a_trace_that_cannot_grow(spawn):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+
+    program = shutil.copy(workload("patient"), Path.cwd())
+    recorder = spawn(PHASESCOPE, "record", "--phase", "step", program, ready=None, preexec_fn=limit)
+    patient = Patient(recorder)
+    patient.do("steps 20000")
+    recorder.wait_for("the command carries on", "stderr")
+    wait_until(lambda: patient.is_probed())  # its first checksum was the probed one
+    assert patient.do("steps 1") == 20001
+    recorder.stdin.close()
+    assert recorder.wait() == 125
+
+
+@pytest.mark.bpf
+def test_the_recorder_survives_losing_its_messages_reader(spawn, patient):
+    attached = attach(spawn, patient)
+    attached.recorder.stderr.close()
+    attached.recorder.stdout.close()
+    patient.do("steps 5")
+    attached.recorder.terminate()
+    assert attached.recorder.wait() == 0
+    patient.check_unharmed(5)
+    assert attached.trace.summary()["complete"] and attached.trace.phase("step")["calls"] == 5
+
+
+@pytest.mark.bpf
+@pytest.mark.parametrize("number", [signal.SIGSEGV, signal.SIGKILL])
+def test_a_target_that_dies_in_a_phase_leaves_a_whole_trace(spawn, patient, number):
+    resource.prlimit(patient.pid, resource.RLIMIT_CORE, (0, 0))
+    attached = attach(spawn, patient)
+    patient.do("steps 3")
+    patient.do("hang")
+    patient.process.send_signal(number)
+    assert (patient.process.wait(), attached.recorder.wait()) == (-number, 0)
+    assert attached.trace.summary()["complete"]
+    assert len(attached.trace.csv("--table", "phases")) == 4
+    check_invariants(attached.trace)
+
+
+@pytest.mark.bpf
+def test_two_recorders_do_not_disturb_each_other(spawn, patient):
+    with attach(spawn, patient, "-o", "first"):
+        patient.do("steps 1")
+        second = attach(spawn, patient, "-o", "second")
+        patient.do("steps 10")
+    with second:
+        assert patient.is_probed()
+        patient.do("steps 100")
+    patient.check_unharmed(111)
+    assert [Trace(name).phase("step")["calls"] for name in ("first", "second")] == [11, 110]
+
+
+@pytest.fixture(scope="module")
+def overflowed(tmp_path_factory):
+    """5,020 calls, of which 5,000 came while the recorder was stopped."""
+    folder = tmp_path_factory.mktemp("overflow")
+    trace = Trace(folder / "trace.pscope")
+    patient = Patient(Process(shutil.copy(workload("patient"), folder)))
+    recorder = Process(PHASESCOPE, "record", "-o", trace, "-p", patient.pid, "--trace", "step",
+                       "--max-overhead", "off", "--buffer", "64K")
+    try:
+        recorder.wait_for("Ctrl-C", "stderr")
+        patient.do("steps 10")
+        freeze(recorder)
+        patient.do("steps 5000")
+        time.sleep(0.2)  # so that the gap is wider than a column of the timeline
+        recorder.send_signal(signal.SIGCONT)
+        wait_until(lambda: "lost" in read("summary", trace, status=None).stderr)
+        patient.do("steps 10")
+        recorder.terminate()
+        assert recorder.wait() == 0
+        patient.check_unharmed(5020)
+    finally:
+        recorder.close()
+        patient.process.close()
+    return trace
+
+
+@pytest.mark.bpf
+def test_kept_plus_lost_is_what_was_produced(overflowed):
+    replay = read("replay", overflowed).stdout
+    kept = 2 * replay.count("step();") - replay.count("not seen")
+    lost = overflowed.summary()["lost_events"]
+    assert 0 < kept < lost
+    # The count also has the scheduler's events, which depend on what else runs.
+    assert 0 <= kept + lost - 2 * 5020 < 2000
+
+
+@pytest.mark.bpf
+@pytest.mark.parametrize("command", READERS)
+def test_the_gap_shows_in_every_view(overflowed, command):
+    result = read(command, overflowed, text=False)
+    shown, view = result.stdout, command.split()[-1]
+    lost = overflowed.summary()["lost_events"]
+    if view != "info":
+        assert result.stderr.decode().count(f"lost {lost:,} events") == 1
+    if view == "sqlite":
+        Path("db").write_bytes(shown)
+        assert [*sqlite3.connect("db").execute("SELECT sum(lost_events) FROM gaps")] == [(lost,)]
+    elif view == "perfetto":
+        packets = re.split(rb"\x92\x03[\x80-\xff]*[\0-\x7f](?=\x78\x01)", shown)[1:]
+        assert any(b"lost events" in zlib.decompressobj().decompress(one) for one in packets)
+    elif view == "hotspots":
+        assert overflowed.json(view)["lost_events"] == lost
+    elif view not in ("folded", "-"):  # one has no place for a remark; test_view.py has the page
+        marks = {"summary": "(?i)unknown", "timeline": r"(?s)\?.*\? unknown", "csv": ",unknown,",
+                 "graph": ">=", "report": ">="}
+        mark = marks.get(view, r"(?i)events (were )?lost|lost events|lost from|lost [\d,]+ events")
+        assert re.search(mark, shown.decode())
+
+
+@pytest.mark.bpf
+def test_top_counts_what_it_lost(spawn, patient):
+    top = spawn(PHASESCOPE, "top", "--json", "--interval", "100ms", "--buffer", "16K",
+                "--phase", "step", "-p", patient.pid, ready="lost_events")
+    freeze(top)
+    patient.do("steps 5000")
+    top.send_signal(signal.SIGCONT)
+    wait_until(lambda: json.loads(top.read_line("stdout"))["lost_events"] > 5000)
+    top.stdout.close()
+    assert top.wait() == 0
+    patient.check_unharmed(5000)
+
+
+@pytest.mark.bpf
+def test_ten_thousand_threads(spawn, patient):
+    with attach(spawn, patient, "--buffer", "64M") as attached:
+        patient.do("threads 10000")
+    patient.check_unharmed(10000)
+    summary = attached.trace.summary()
+    assert (summary["lost_events"], len(summary["threads"])) == (0, 10001)
+    assert summary["phases"][0]["calls"] == 10000
+
+
+@pytest.mark.bpf
+def test_fifty_thousand_short_processes(spawn, patient):
+    with Attached(spawn, "-p", patient.pid, "--buffer", "64M") as attached:
+        patient.do("processes 50000")
+    patient.check_unharmed(0)
+    summary = attached.trace.summary()
+    assert summary["lost_events"] == 0
+    assert len(summary["threads"]) == len(summary["processes"]) == 50001
+
+
+@pytest.mark.bpf
+def test_threads_with_one_tid_stay_apart():
+    inside = ["unshare", "--pid", "--fork", "--mount-proc"]
+    if run(*inside, "true", status=None).returncode:
+        pytest.skip("we may not create a PID namespace")
+    program = shutil.copy(workload("patient"), Path.cwd())
+    said = run(*inside, PHASESCOPE, "record", "--phase", "step", program, input="reuse 50\n").stdout
+    trace = Trace("trace.pscope")
+    assert [thread["tid"] for thread in trace.summary()["threads"]].count(500) == 50
+    callers = [row["thread"] for row in trace.csv("--table", "phases")]
+    assert len(set(callers)) == len(callers) == int(said.split()[-2])
+    check_invariants(trace)
+
+
+@pytest.mark.bpf
+@pytest.mark.parametrize("command", READERS)
+def test_a_damaged_trace_gives_a_warning_or_an_error(overflowed, command):
+    whole = overflowed.path.read_bytes()
+    chance = random.Random(command)
+    cuts = [whole[:size] for size in (5, len(whole) // 2, len(whole) - 1)]
+    flips = [
+        whole[:at] + bytes([whole[at] ^ 0xFF]) + whole[at + 1:]
+        for at in [0, *chance.sample(range(16, len(whole)), 4)]
+    ]
+    intact = read(command, shutil.copy(overflowed, "t")).stdout
+    for content in cuts + flips:
+        Path("t").write_bytes(content)
+        result = read(command, "t", status=None)
+        if result.returncode:
+            assert result.returncode == 1 and result.stderr.startswith("phasescope:")
+        elif not re.search("damaged|cut short|incomplete", result.stderr):
+            assert content in flips and result.stdout == intact, result.stderr
+    Path("t").write_bytes(whole[:-1])
+    assert read(command, "t").stdout
+
+
+@pytest.mark.parametrize("command", READERS)
+def test_a_newer_format_is_named(command):
+    whole = (ROOT / "tests/stored/trace-v1.pscope").read_bytes()
+    Path("t").write_bytes(whole[:8] + struct.pack("<I", 99) + whole[12:])
+    assert "version 99, which is newer" in read(command, "t", status=1).stderr
+
+
+@pytest.mark.bpf
+@pytest.mark.parametrize("command", READERS)
+def test_a_closed_pipe_ends_a_reader_quietly(overflowed, command):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as pipe:
+        result = read(command, overflowed, stdout=pipe, status=-signal.SIGPIPE)
+    assert all("warning" in line for line in result.stderr.splitlines())
+
+
+def test_an_unknown_option_is_named_without_its_value():
+    said = phasescope("history", "list", "--bd=postgresql://u:sesame@db/x", status=2).stderr
+    assert "no option --bd;" in said and "sesame" not in said
