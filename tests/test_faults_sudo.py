@@ -2,7 +2,9 @@
 
 import os
 import re
+import resource
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -92,6 +94,17 @@ def test_links_in_place_of_the_files_that_we_name_ourselves(command):
         path.unlink(missing_ok=True)
         plant(path, "roots/file")
     phasescope(*command.split(), env=SUDO, status=None)
+
+
+def test_an_interrupted_export_leaves_nothing():
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+    before = sorted(os.listdir())
+    phasescope("export", "t", "-f", "chrome", "-o", "out", env=SUDO, preexec_fn=limit,
+               status=-signal.SIGXFSZ)
+    assert sorted(os.listdir()) == before
 
 
 def test_top_saves_as_the_user():
