@@ -6,6 +6,7 @@
 #include "base/buffer.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/reading_progress.h"
 
 enum {
     FIRST_LONG_OPTION = 256,
@@ -205,6 +206,7 @@ void say(const char *format, ...)
 
     AUTO_FREE char *printable = text_printable(message);
 
+    reading_progress_clear();
     fprintf(stderr, "phasescope: %s\n", printable);
 }
 

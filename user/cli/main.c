@@ -7,6 +7,8 @@
 #include "base/file.h"
 #include "base/version.h"
 #include "cli/command.h"
+#include "cli/reading_progress.h"
+#include "trace/reader.h"
 
 static void print_commands(FILE *out)
 {
@@ -60,6 +62,7 @@ int main(int argc, char **argv)
     survive_truncated_files();
     /* Only the character set follows the locale: numbers keep their decimal point. */
     setlocale(LC_CTYPE, "");
+    trace_readers_watch(reading_progress_show);
     if (argc < 2) {
         print_commands(stderr);
         return STATUS_USAGE;

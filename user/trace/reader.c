@@ -29,6 +29,13 @@ struct replay {
     bool in_gap;
 };
 
+static void (*watcher)(uint64_t done, uint64_t total);
+
+void trace_readers_watch(void (*watch)(uint64_t done, uint64_t total))
+{
+    watcher = watch;
+}
+
 static void note_damage(struct trace_reader *reader)
 {
     if (!reader->damaged)
@@ -300,6 +307,9 @@ struct error *trace_reader_events(struct trace_reader *reader, uint64_t from, ui
         replay.now = key->start;
         replay.sequence = key->sequence;
     }
+
+    uint64_t start = replay.now, total = max_u64(min_u64(to, end), start) - start;
+
     for (const struct index_entry *chunk = key ?: reader->chunks.items; chunk < limit; chunk++) {
         if (!chunk_has_events(chunk->kind))
             continue;
@@ -311,7 +321,11 @@ struct error *trace_reader_events(struct trace_reader *reader, uint64_t from, ui
         }
         replay.sequence = chunk->sequence + 1;
         replay_chunk(reader, &replay, chunk);
+        if (watcher && replay.now - start < total)
+            watcher(replay.now - start, total);
     }
     end_gap(&replay, end);
+    if (watcher)
+        watcher(total, total);
     return NULL;
 }

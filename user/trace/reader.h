@@ -15,6 +15,12 @@ struct error *trace_reader_open(const char *path, const struct warnings *warning
 void trace_reader_free(struct trace_reader *reader);
 DEFINE_AUTO(trace_reader)
 
+/*
+ * Has `watch` told, for every reader from now on, how much of the trace's time each pass of
+ * trace_reader_events has covered. `done` is `total` when the pass ends, and only then.
+ */
+void trace_readers_watch(void (*watch)(uint64_t done, uint64_t total));
+
 /* When the readable part ends. */
 uint64_t trace_reader_end(const struct trace_reader *reader);
 
