@@ -4,14 +4,12 @@
  */
 #include "shared.bpf.h"
 
+#include "arch.bpf.h"
 #include "counters.bpf.h"
 #include "cues_raw.h"
 #include "tally.bpf.h"
 
-#define SYS_WRITE 1
-#define SYS_WRITEV 20
 #define STANDARD_OUTPUT 1
-#define X86_STATUS_COMPAT 0x0002
 #define MAX_IOVECS 1024
 #define PIECE_SIZE (RAW_CUE_WORDS * sizeof(__u64))
 #define EACH_BYTE(byte) (0x0101010101010101ULL * (byte))
@@ -110,13 +108,13 @@ static long scan_step(__u32 index, struct scan *scan)
 
 static __always_inline int scan_write(struct pt_regs *regs, long written, bool vectored)
 {
-    if ((__u32)regs->di != STANDARD_OUTPUT || written <= 0)
+    if ((__u32)REG_SYSCALL_ARGUMENT1(regs) != STANDARD_OUTPUT || written <= 0)
         return 0;
 
     struct task_struct *task = bpf_get_current_task_btf();
     struct scan scan = {.thread = target_id(task), .left = written, .flags = RAW_CUE_NEW_WRITE};
 
-    if (!scan.thread || task->thread_info.status & X86_STATUS_COMPAT)
+    if (!scan.thread || IN_32_BIT_SYSCALL(task))
         return 0;
     send_counts(scan.thread, scan.thread);
     send_tally();
@@ -125,9 +123,9 @@ static __always_inline int scan_write(struct pt_regs *regs, long written, bool v
         bpf_task_storage_get(&outputs, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
 
     if (vectored)
-        scan.next_iovec = regs->si;
+        scan.next_iovec = REG_SYSCALL_ARGUMENT2(regs);
     else
-        scan.part = (struct user_iovec){regs->si, written};
+        scan.part = (struct user_iovec){REG_SYSCALL_ARGUMENT2(regs), written};
     if (state) {
         scan.state = state->begun ? *state : (struct output_state){EACH_BYTE('\n'), true};
         /*
@@ -146,13 +144,13 @@ static __always_inline int scan_write(struct pt_regs *regs, long written, bool v
     return 0;
 }
 
-SEC("fexit/__x64_sys_write")
+SEC("fexit/" SYSCALL_FUNCTION(write))
 int BPF_PROG(after_write, struct pt_regs *regs, long result)
 {
     return scan_write(regs, result, false);
 }
 
-SEC("fexit/__x64_sys_writev")
+SEC("fexit/" SYSCALL_FUNCTION(writev))
 int BPF_PROG(after_writev, struct pt_regs *regs, long result)
 {
     return scan_write(regs, result, true);
@@ -162,9 +160,9 @@ int BPF_PROG(after_writev, struct pt_regs *regs, long result)
 SEC("tp_btf/sys_exit")
 int BPF_PROG(after_syscall, struct pt_regs *regs, long result)
 {
-    __u64 number = regs->orig_ax;
+    __u64 number = REG_SYSCALL(regs);
 
-    if (number != SYS_WRITE && number != SYS_WRITEV)
+    if (number != SYSCALL_WRITE && number != SYSCALL_WRITEV)
         return 0;
-    return scan_write(regs, result, number == SYS_WRITEV);
+    return scan_write(regs, result, number == SYSCALL_WRITEV);
 }

@@ -1,6 +1,7 @@
 /* The uprobes on phasescope.h's probe and on the points of --span. They keep no state. */
 #include "shared.bpf.h"
 
+#include "arch.bpf.h"
 #include "counters.bpf.h"
 #include "markers_raw.h"
 #include "tally.bpf.h"
@@ -16,15 +17,15 @@ int at_marker(struct pt_regs *regs)
     send_counts(thread, thread);
     send_tally();
 
-    struct raw_marker record = {.kind = regs->di, .value = regs->cx};
+    struct raw_marker record = {.kind = REG_ARGUMENT1(regs), .value = REG_ARGUMENT4(regs)};
     __u8 flags = bpf_get_attach_cookie(regs);
-    __u64 size = regs->dx;
+    __u64 size = REG_ARGUMENT3(regs);
 
     if (size > RAW_MARKER_TEXT) {
         size = RAW_MARKER_TEXT;
         flags |= RAW_TEXT_CUT;
     }
-    if (size && bpf_probe_read_user(record.text, size, (const void *)regs->si))
+    if (size && bpf_probe_read_user(record.text, size, (const void *)REG_ARGUMENT2(regs)))
         flags |= RAW_TEXT_UNREADABLE;
     record.header = header_now(RAW_MARKER, thread);
     record.header.flags = flags;

@@ -13,7 +13,7 @@ struct task_struct___signals {
     unsigned long sas_ss_size;
 } __attribute__((preserve_access_index));
 
-/* How Go's runtime.g begins, in every version that keeps it in R14. */
+/* How Go's runtime.g begins, in every version that keeps it in a register. */
 struct goroutine {
     __u64 stack_low, stack_high;
     __u64 unused[4];
@@ -60,12 +60,6 @@ static __always_inline __u64 jump_target(struct pt_regs *regs, union site_cookie
     return cookie.through_memory ? user_word(address) : address;
 }
 
-static __always_inline __u8 arithmetic_flags(__u64 flags)
-{
-    return (flags & 1) | (flags >> 1 & RAW_PARITY) | (flags >> 4 & (RAW_ZERO | RAW_SIGN)) |
-           (flags >> 7 & RAW_OVERFLOW);
-}
-
 SEC("uprobe")
 int at_site(struct pt_regs *regs)
 {
@@ -79,8 +73,8 @@ int at_site(struct pt_regs *regs)
 
     union site_cookie cookie = {.bits = bpf_get_attach_cookie(regs)};
     bool jumps = cookie.base != COOKIE_NO_REGISTER || cookie.index != COOKIE_NO_REGISTER;
-    __u64 sp = regs->sp;
-    __u64 caller = user_word(jumps ? sp : sp + cookie.displacement);
+    __u64 sp = REG_SP(regs);
+    __u64 caller = return_address(regs, jumps ? sp : sp + cookie.displacement);
     __u32 bytes_before = cookie.whole_caller ? user_word(caller - sizeof(caller)) >> 32 : 0;
     struct raw_site record = {
         .site = cookie.site,
@@ -89,13 +83,13 @@ int at_site(struct pt_regs *regs)
     };
 
     if (jumps)
-        record.target = jump_target(regs, cookie) - regs->ip;
+        record.target = jump_target(regs, cookie) - REG_IP(regs);
     if (cookie.goroutine == COOKIE_RUNNING_GOROUTINE)
-        place_in_goroutine(&record, regs->r14, sp);
+        place_in_goroutine(&record, REG_GOROUTINE(regs), sp);
     else if (cookie.goroutine == COOKIE_PASSED_GOROUTINE)
-        record.goroutine = regs->ax;
+        record.goroutine = REG_GO_ARGUMENT1(regs);
     record.header = header_now(RAW_SITE, thread);
-    record.header.flags = arithmetic_flags(regs->flags);
+    record.header.flags = arithmetic_flags(REG_FLAGS(regs));
     if (traces_calls && !call_passes(regs, task, &record, jumps ? 0 : cookie.displacement))
         return 0;
     send_record(&record.header, jumps || cookie.goroutine ? sizeof(record) : RAW_SITE_SHORT_SIZE,
@@ -118,7 +112,7 @@ int at_return(struct pt_regs *regs)
     struct raw_site record = {
         .header = header_now(RAW_URETPROBE, thread),
         .site = cookie.site,
-        .position = stack_position(task, regs->sp - sizeof(__u64)),
+        .position = stack_position(task, REG_SP(regs) - RETURN_POPS),
     };
 
     if (traces_calls && !call_passes(regs, task, &record, 0))

@@ -1,6 +1,7 @@
 /* What a probe does besides when calls are traced: counts its hits, filters, and reads values. */
 #pragma once
 
+#include "arch.bpf.h"
 #include "probes_filter.bpf.h"
 
 const volatile bool traces_calls, filters_calls, reads_values;
@@ -60,18 +61,6 @@ static __always_inline bool is_echo(struct task_struct *task, __u32 site, __u32 
     return false;
 }
 
-static __always_inline __u64 register_value(const struct pt_regs *regs, __u32 number)
-{
-#define AT(name) __builtin_offsetof(struct pt_regs, name)
-    const __u8 offsets[16] = {AT(ax), AT(cx), AT(dx),  AT(bx),  AT(sp),  AT(bp),  AT(si),  AT(di),
-                              AT(r8), AT(r9), AT(r10), AT(r11), AT(r12), AT(r13), AT(r14), AT(r15)};
-#undef AT
-    __u64 value = 0;
-
-    bpf_probe_read_kernel(&value, sizeof(value), (const char *)regs + offsets[number & 15]);
-    return value;
-}
-
 /* `how` is the index, plus 256 for a string, plus 512 if `number` is the value's address. */
 static __noinline int send_value(const struct raw_header *now, __u64 number, __u32 how)
 {
@@ -115,10 +104,11 @@ static __always_inline void send_values(const struct pt_regs *regs, const struct
         if (place < PLACE_STACK)
             send_value(now, register_value(regs, place), how);
         else
-            send_value(now, regs->sp + depth + (place - PLACE_STACK) * sizeof(__u64), how | 512);
+            send_value(now, REG_SP(regs) + depth + (place - PLACE_STACK) * sizeof(__u64),
+                       how | 512);
     }
     if (rule.flags & RULE_RESULT)
-        send_value(now, regs->ax, RAW_RESULT | (rule.flags & RULE_STRING_RESULT ? 256 : 0));
+        send_value(now, REG_RESULT(regs), RAW_RESULT | (rule.flags & RULE_STRING_RESULT ? 256 : 0));
 }
 
 /* Whether to send the record, whose site it rids of the generation. */

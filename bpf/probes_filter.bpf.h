@@ -14,7 +14,6 @@ bool filter_is_off;
 
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(map_flags, BPF_F_NO_PREALLOC);
     __uint(max_entries, 1);
     __type(key, __u32);
     __type(value, struct filter_stack);

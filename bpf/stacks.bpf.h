@@ -8,7 +8,6 @@
 #include "stacks_copy.bpf.h"
 
 #define NS_PER_MS 1000000ULL
-#define SYSCALL_FUTEX 202
 
 /* A copy uses up some 50 times what it costs, from allowances that grow with the clock. */
 #define COPY_PRICE_NS 150000ULL
@@ -161,7 +160,7 @@ static __noinline __u32 take_stack(void *context, struct task_struct *task,
 {
     struct pt_regs *regs = user_registers(task);
     struct order order = {
-        .key = {regs->ip, regs->sp, .thread = state->id, .execs = task->self_exec_id},
+        .key = {REG_IP(regs), REG_SP(regs), .thread = state->id, .execs = task->self_exec_id},
         .header.flags = why_no_user_stack(task),
     };
     __u32 flags = order.header.flags;
@@ -179,7 +178,7 @@ static __noinline __u32 take_stack(void *context, struct task_struct *task,
         order.key.sp = 0;
     }
 
-    __u32 ticket = find_recipe(&order.key, regs->bp);
+    __u32 ticket = find_recipe(&order.key, REG_FRAME(regs));
     struct lane *lane = ticket ? NULL : this_lane();
 
     if (!lane)
@@ -217,14 +216,6 @@ static __always_inline __u32 take_waker_stack(void *context, struct task_struct 
     return take_stack(context, task, state);
 }
 
-static __always_inline bool is_after_trap(struct task_struct *task)
-{
-    __u8 byte = 0;
-
-    bpf_probe_read_user(&byte, sizeof(byte), as_pointer(user_registers(task)->ip - 1));
-    return byte == RAW_TRAP;
-}
-
 SEC("perf_event")
 int stack_at_sample(void *context)
 {
@@ -244,7 +235,7 @@ int stack_at_sample(void *context)
     if (with_kernel)
         read_kernel_stack(context, lane);
     order.header.flags = why_no_user_stack(task) | RAW_COPY_SAMPLE;
-    if (is_after_trap(task))
+    if (is_after_trap(user_registers(task)))
         order.header.flags |= RAW_COPY_AFTER_TRAP;
     record.header.type = RAW_SAMPLE;
     record.ticket = copy_stack(task, &order, lane, false);
@@ -282,7 +273,8 @@ int take_sleepers(struct bpf_iter__task *context)
     order.header.cpu = sleepers_lane;
     order.header.flags = why_no_user_stack(task);
     record.header.type = RAW_SLEEPER;
-    record.futex = !order.header.flags && regs->orig_ax == SYSCALL_FUTEX ? regs->di : 0;
+    record.futex =
+        !order.header.flags && REG_SYSCALL(regs) == SYSCALL_FUTEX ? REG_SYSCALL_ARGUMENT1(regs) : 0;
     record.ticket = copy_stack(task, &order, NULL, true);
     /* If it has run meanwhile, the copy may be a mixture of two stacks. */
     if (!record.ticket || !is_asleep(task) || task->nvcsw != waits)

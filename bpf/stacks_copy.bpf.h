@@ -5,13 +5,10 @@
 #include "task.bpf.h"
 
 #define PF_EXITING 0x00000004
-#define USER_64_BIT_CODE 0x33
 /* A stack pointer this far below a thread's known top is taken to be on that stack. */
 #define LARGEST_STACK (1ULL << 28)
 /* How much is copied of a stack whose top is unknown, such as a fibre's. */
 #define UNKNOWN_STACK (64ULL << 10)
-/* A function may keep registers this far below its stack pointer. */
-#define RED_ZONE 128
 
 const volatile bool with_kernel;
 const volatile __u64 copies_bytes = 1;
@@ -82,12 +79,12 @@ static __always_inline __u8 why_no_user_stack(struct task_struct *task)
     return BPF_CORE_READ_BITFIELD(task, in_execve) ? RAW_COPY_IN_EXEC : 0;
 }
 
-/* Thread libraries put a thread's own data just above its stack; Go keeps the bounds at R14. */
+/* Thread libraries put a thread's own data just above its stack; a goroutine has its bounds. */
 static __always_inline __u64 stack_top(struct task_struct *task, struct pt_regs *regs, bool own)
 {
-    __u64 sp = regs->sp;
+    __u64 sp = REG_SP(regs);
     __u64 to_main = task->mm->start_stack - sp;
-    __u64 to_thread = task->thread.fsbase - sp;
+    __u64 to_thread = THREAD_POINTER(task) - sp;
     __u64 nearest = to_main < to_thread ? to_main : to_thread;
     __u64 bounds[2];
 
@@ -95,7 +92,7 @@ static __always_inline __u64 stack_top(struct task_struct *task, struct pt_regs 
         return task->sas_ss_sp + task->sas_ss_size;
     if (nearest < LARGEST_STACK)
         return sp + nearest;
-    if (own && !bpf_probe_read_user(bounds, sizeof(bounds), as_pointer(regs->r14)) &&
+    if (own && !bpf_probe_read_user(bounds, sizeof(bounds), as_pointer(REG_GOROUTINE(regs))) &&
         bounds[0] <= sp && sp < bounds[1] && bounds[1] - bounds[0] < LARGEST_STACK)
         return bounds[1];
     return sp + UNKNOWN_STACK;
@@ -184,15 +181,6 @@ static __always_inline void describe_uprobes(struct task_struct *task, struct ra
     }
 }
 
-static __always_inline void describe_registers(const struct pt_regs *regs, __u64 *to)
-{
-    *to++ = regs->ax, *to++ = regs->dx, *to++ = regs->cx, *to++ = regs->bx;
-    *to++ = regs->si, *to++ = regs->di, *to++ = regs->bp, *to++ = regs->sp;
-    *to++ = regs->r8, *to++ = regs->r9, *to++ = regs->r10, *to++ = regs->r11;
-    *to++ = regs->r12, *to++ = regs->r13, *to++ = regs->r14, *to++ = regs->r15;
-    *to = regs->ip;
-}
-
 /* Returns the ticket, or 0 if there is no room. `other` says that `task` is not the current one. */
 static __always_inline __u32 copy_stack(struct task_struct *task, struct order *order,
                                         const struct lane *lane, bool other)
@@ -201,12 +189,12 @@ static __always_inline __u32 copy_stack(struct task_struct *task, struct order *
 
     order->ticket = __sync_fetch_and_add(&last_copy, 1) | RAW_TICKET_COPY;
     if (!(order->header.flags & RAW_COPY_WITHOUT_USER)) {
-        order->bottom = (regs->sp - RED_ZONE) & ~(RAW_PAGE - 1ULL);
+        order->bottom = (REG_SP(regs) - RED_ZONE) & ~(RAW_PAGE - 1ULL);
 
         __u64 pages = (stack_top(task, regs, !other) - order->bottom + RAW_PAGE - 1) / RAW_PAGE;
 
         order->pages = pages < RAW_MAX_PAGES ? pages : RAW_MAX_PAGES;
-        if ((__u16)regs->cs != USER_64_BIT_CODE)
+        if (IN_32_BIT_CODE(regs))
             order->header.flags |= RAW_COPY_32_BIT;
         else
             copy_pages(task, order, other);

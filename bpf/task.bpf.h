@@ -1,12 +1,12 @@
-/* Reading a task_struct. What differs between kernels or processors is here, and nowhere else. */
+/* Reading a task_struct. What differs between processors is in arch.bpf.h. */
 #pragma once
 
+#include "arch.bpf.h"
 #include "sched_records.h"
 #include "shared.bpf.h"
 
 #define PF_IO_WORKER 0x00000010
 #define PF_KTHREAD 0x00200000
-#define X86_STATUS_COMPAT 0x0002
 #define MAX_PID_NAMESPACE_DEPTH 33
 #define MAX_CGROUP_HIERARCHIES 32
 #define MAX_CGROUP_DEPTH 32
@@ -80,14 +80,14 @@ static __always_inline void read_wait(struct task_struct *task, struct raw_wait 
     struct pt_regs *regs =
         (struct pt_regs *)bpf_task_pt_regs(task); // NOLINT(performance-no-int-to-ptr)
 
-    wait->syscall = (__s16)regs->orig_ax;
-    wait->argument1 = regs->di;
-    wait->argument2 = regs->si;
-    if ((__u32)regs->dx == 2)
+    wait->syscall = (__s16)REG_SYSCALL(regs);
+    wait->argument1 = REG_SYSCALL_ARGUMENT1(regs);
+    wait->argument2 = REG_SYSCALL_ARGUMENT2(regs);
+    if ((__u32)REG_SYSCALL_ARGUMENT3(regs) == 2)
         wait->flags |= RAW_WAIT_ARGUMENT3_IS_2;
-    if (regs->r10)
+    if (REG_SYSCALL_ARGUMENT4(regs))
         wait->flags |= RAW_WAIT_HAS_ARGUMENT4;
-    if (task->thread_info.status & X86_STATUS_COMPAT)
+    if (IN_32_BIT_SYSCALL(task))
         wait->flags |= RAW_WAIT_COMPAT;
 }
 

@@ -20,17 +20,21 @@ $(BUILD)/tidy/tests/workloads/%: tidy_flags = $(WORKLOAD_COMPILE)
 $(BUILD)/tidy/tests/workloads/%.cc.ok: tidy_flags = $(WORKLOAD_COMPILE) -std=gnu++17
 $(BUILD)/tidy/scripts/%: tidy_flags = $(WORKLOAD_COMPILE)
 
-.PHONY: lint lint-format lint-shell lint-python lint-js tidy format
+.PHONY: lint lint-format lint-shell lint-python lint-js lint-arm64 tidy format
 lint:
 	@scripts/install-packages build demo test lint
 	+@$(BUILD_AS_USER) --output-sync WERROR=1 lint-format lint-shell lint-python lint-js \
-		test-programs unit tidy
+		lint-arm64 test-programs unit tidy
 
 lint-format:
 	$(call step,FORMAT,'C and C++') clang-format --dry-run --Werror $(C_FILES)
 
 format:
 	clang-format -i $(FILES)
+
+lint-arm64:
+	$(call step,CHECK,'BPF for arm64') for source in bpf/*.bpf.c; do \
+		$(CLANG) $(subst ARCH_x86,ARCH_arm64,$(BPF_COMPILE)) -c -o /dev/null $$source || exit; done
 
 lint-shell:
 	$(call step,CHECK,'shell scripts') shellcheck -x $(SHELL_FILES)

@@ -34,14 +34,14 @@ def running_by_cpu(trace):
     return by_cpu
 
 
-def check_invariants(trace):
+def check_invariants(trace, may_be_unknown=()):
     summary = trace.summary()
     assert summary["complete"] and summary["lost_events"] == 0
     assert summary["threads"]
     for thread in summary["threads"]:
         lifetime = thread["end_ns"] - thread["start_ns"]
         assert sum(thread[f"{state}_ns"] for state in STATES) == lifetime, thread
-        assert thread["unknown_ns"] == 0, thread
+        assert thread["unknown_ns"] == 0 or thread["name"].startswith(may_be_unknown), thread
     for spans in running_by_cpu(trace).values():
         spans.sort(key=lambda span: (int(span["start_ns"]), int(span["end_ns"])))
         for earlier, later in itertools.pairwise(spans):
@@ -56,6 +56,8 @@ def test_doctor_finds_perf_uprobes_only(guest):
     status = {feature["name"]: feature["status"] for feature in report["features"]}
     assert status["tp_btf"] == status["perf_uprobes"] == "ok"
     assert status["uprobe_multi"] == "missing"
+    for name in "bpf_helpers", "bpf_loop", "sleepable_iterator", "sleepable_uprobes":
+        assert status[name] == "ok"
 
 
 PINNED = in_guest("PIN=1 phasescope record --phase crew_step -- crew 8 50", "crew")

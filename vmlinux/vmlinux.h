@@ -11,12 +11,30 @@
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
+#ifdef __TARGET_ARCH_arm64
+struct pt_regs {
+    __u64 regs[31], sp, pc, pstate, orig_x0;
+    __s32 syscallno;
+};
+
+struct thread_struct {
+    struct {
+        unsigned long tp_value;
+    } uw;
+};
+#else
 struct pt_regs {
     unsigned long r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
     unsigned long orig_ax, ip, cs, flags, sp, ss;
 };
 
+struct thread_struct {
+    unsigned long fsbase;
+};
+#endif
+
 struct thread_info {
+    unsigned long flags;
     __u32 status;
     __u32 cpu;
 };
@@ -96,10 +114,6 @@ struct return_instance {
 struct uprobe_task {
     unsigned long vaddr, xol_vaddr;
     struct return_instance *return_instances;
-};
-
-struct thread_struct {
-    unsigned long fsbase;
 };
 
 typedef struct {

@@ -5,6 +5,8 @@
 #include "cli/command.h"
 #include "record/features.h"
 
+#define TESTED_KERNELS "6.1 and 7.3"
+
 struct settings {
     bool json;
 };
@@ -46,6 +48,8 @@ static void print_table(const feature_vec *features, const struct utsname *syste
         if (feature->status == FEATURE_MISSING)
             printf("    %s: %s\n", feature->required ? "fix" : "optional", feature->fix);
     }
+    puts("\nTested on x86-64 with Linux " TESTED_KERNELS ".\n"
+         "Other kernels from 5.15 on should work, but have not been tested.");
     if (first)
         printf("\n'phasescope record' cannot work here: first fix '%s'.\n", first->name);
     else
@@ -59,6 +63,7 @@ static void print_json(const feature_vec *features, const struct utsname *system
     json_object(&json, NULL);
     json_string(&json, "kernel", system->release);
     json_string(&json, "architecture", system->machine);
+    json_string(&json, "tested_kernels", TESTED_KERNELS);
     json_bool(&json, "can_record", !obstacle(features));
     json_array(&json, "features");
     vec_each (feature, features) {

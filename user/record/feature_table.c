@@ -58,7 +58,7 @@ static bool try_task_storage(struct trial *trial)
 
 /* A program that does nothing. `hook` is the name of its attachment point in BTF, or NULL. */
 static int load_idle(const struct trial *trial, enum bpf_prog_type type, int attach_type,
-                     const char *hook)
+                     const char *hook, uint32_t flags)
 {
     static const struct bpf_insn return_zero[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K},
                                                   {.code = BPF_JMP | BPF_EXIT}};
@@ -68,6 +68,7 @@ static int load_idle(const struct trial *trial, enum bpf_prog_type type, int att
         .sz = sizeof(options),
         .expected_attach_type = attach_type,
         .attach_btf_id = (uint32_t)id,
+        .prog_flags = flags,
     };
 
     if (id < 0)
@@ -78,7 +79,7 @@ static int load_idle(const struct trial *trial, enum bpf_prog_type type, int att
 static bool try_tracepoints(struct trial *trial)
 {
     AUTO_CLOSE int program =
-        load_idle(trial, BPF_PROG_TYPE_TRACING, BPF_TRACE_RAW_TP, "btf_trace_sched_switch");
+        load_idle(trial, BPF_PROG_TYPE_TRACING, BPF_TRACE_RAW_TP, "btf_trace_sched_switch", 0);
 
     return opened(trial, program < 0 ? -1 : bpf_raw_tracepoint_open(NULL, program));
 }
@@ -86,9 +87,35 @@ static bool try_tracepoints(struct trial *trial)
 static bool try_task_iterator(struct trial *trial)
 {
     AUTO_CLOSE int program =
-        load_idle(trial, BPF_PROG_TYPE_TRACING, BPF_TRACE_ITER, "bpf_iter_task");
+        load_idle(trial, BPF_PROG_TYPE_TRACING, BPF_TRACE_ITER, "bpf_iter_task", 0);
 
     return opened(trial, program < 0 ? -1 : bpf_link_create(program, 0, BPF_TRACE_ITER, NULL));
+}
+
+/* The newest two that every recording or every phase needs. */
+static bool try_helpers(struct trial *trial)
+{
+    (void)trial;
+    return features_have_helper(BPF_FUNC_task_pt_regs) &&
+           features_have_helper(BPF_FUNC_get_attach_cookie);
+}
+
+static bool try_loop(struct trial *trial)
+{
+    (void)trial;
+    return features_have_helper(BPF_FUNC_loop);
+}
+
+static bool try_sleepable_iterator(struct trial *trial)
+{
+    return opened(trial, load_idle(trial, BPF_PROG_TYPE_TRACING, BPF_TRACE_ITER, "bpf_iter_task",
+                                   BPF_F_SLEEPABLE));
+}
+
+static bool try_sleepable_uprobes(struct trial *trial)
+{
+    (void)trial;
+    return features_probes_may_sleep();
 }
 
 /* Something to probe in our own binary. It is never called. */
@@ -122,7 +149,7 @@ static uint64_t probe_site_offset(void)
 
 static bool try_uprobe_multi(struct trial *trial)
 {
-    AUTO_CLOSE int program = load_idle(trial, BPF_PROG_TYPE_KPROBE, ATTACH_UPROBE_MULTI, NULL);
+    AUTO_CLOSE int program = load_idle(trial, BPF_PROG_TYPE_KPROBE, ATTACH_UPROBE_MULTI, NULL, 0);
     uint64_t offset = probe_site_offset();
     struct {
         uint32_t program, target, attach_type, flags;
@@ -230,6 +257,13 @@ static const struct row {
      NEWER_KERNEL},
     {"task_iterator", try_task_iterator, REQUIRED | PRIVILEGED | WITH_BTF,
      "threads' first and last states", NEWER_KERNEL},
+    {"bpf_helpers", try_helpers, REQUIRED | PRIVILEGED, "reading registers, telling probes apart",
+     NEWER_KERNEL},
+    {"bpf_loop", try_loop, PRIVILEGED, "--cues", "boot Linux 5.17 or later"},
+    {"sleepable_iterator", try_sleepable_iterator, PRIVILEGED | WITH_BTF,
+     "stacks of threads that are already asleep", "boot Linux 5.18 or later"},
+    {"sleepable_uprobes", try_sleepable_uprobes, PRIVILEGED, "strings in pages not yet touched",
+     "boot Linux 6.0 or later"},
     {"uprobe_multi", try_uprobe_multi, PRIVILEGED, "phases, many at once",
      "boot Linux 6.6 or later; until then phases use perf_uprobes"},
     {"perf_uprobes", try_perf_uprobes, PRIVILEGED, "phases, without uprobe_multi",

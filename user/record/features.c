@@ -1,11 +1,14 @@
 #include "record/features.h"
 
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/capabilities.h"
+#include "base/file.h"
 
 /* libbpf's print callback takes no context. */
 static char complaint[240];
@@ -70,8 +73,35 @@ struct error *features_require_basics(void)
     return NULL;
 }
 
+bool features_have_helper(int helper)
+{
+    return libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE, helper, NULL) != 0;
+}
+
+bool features_probes_may_sleep(void)
+{
+    const struct bpf_insn nothing[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K},
+                                       {.code = BPF_JMP | BPF_EXIT}};
+    struct bpf_prog_load_opts options = {.sz = sizeof(options), .prog_flags = BPF_F_SLEEPABLE};
+    AUTO_CLOSE int program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "Dual MIT/GPL", nothing,
+                                           ARRAY_LEN(nothing), &options);
+
+    return program >= 0;
+}
+
+bool features_probes_may_allocate(void)
+{
+    struct btf *btf = btf__load_vmlinux_btf();
+    bool has_allocator = btf && btf__find_by_name_kind(btf, "bpf_mem_alloc", BTF_KIND_STRUCT) > 0;
+
+    btf__free(btf);
+    return has_allocator;
+}
+
 static const char *likely_fix(int code)
 {
+    if (!features_have_helper(BPF_FUNC_task_pt_regs))
+        return "this kernel lacks the BPF helper bpf_task_pt_regs: boot Linux 5.15 or later";
     switch (code) {
     case EPERM:
         return "a container, a security policy or kernel lockdown may forbid it: see "

@@ -21,6 +21,18 @@ void features_quiet_libbpf(void);
 /* Whether we hold the capabilities that tracing needs. */
 bool features_privileged(void);
 
+/* False only if the kernel says that it has no such BPF helper for uprobes. */
+bool features_have_helper(int helper);
+
+/* Whether a uprobe's program may sleep, as it must to bring in a page. From Linux 6.0. */
+bool features_probes_may_sleep(void);
+
+/*
+ * Whether a uprobe's program may use a hash map that allocates as it grows. Before Linux 6.1,
+ * loading one makes the kernel log a warning with a backtrace, so this is not found by trying.
+ */
+bool features_probes_may_allocate(void);
+
 enum feature_status {
     FEATURE_PRESENT,
     FEATURE_MISSING,

@@ -3,22 +3,15 @@
 #include <bpf/bpf.h>
 #include <sys/mman.h>
 
-#include "base/file.h"
 #include "probes.skel.h"
+#include "record/features.h"
 
 #define RULES_SIZE (RULE_MAX_SITES * sizeof(struct site_rule))
 
-/* From Linux 6.0 a uprobe's program may wait for a page. */
-static bool probes_may_sleep(void)
-{
-    const struct bpf_insn nothing[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K},
-                                       {.code = BPF_JMP | BPF_EXIT}};
-    LIBBPF_OPTS(bpf_prog_load_opts, options, .prog_flags = BPF_F_SLEEPABLE);
-    AUTO_CLOSE int program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "Dual MIT/GPL", nothing,
-                                           ARRAY_LEN(nothing), &options);
-
-    return program >= 0;
-}
+enum {
+    /* Where a filter's room for each thread has to be set aside beforehand. */
+    PREALLOCATED_FILTER_THREADS = 4096
+};
 
 static bool reads_strings(const struct plan *plan)
 {
@@ -43,7 +36,7 @@ void rules_configure(struct probes_bpf *bpf, const struct plan *plan)
     bpf->rodata->filters_calls =
         options->chosen.len || options->blocked.len || options->depth || options->threshold_ns;
     bpf->rodata->filter = call_options_filter(options);
-    if (reads_strings(plan) && !bpf->rodata_counts->counter_count && probes_may_sleep()) {
+    if (reads_strings(plan) && !bpf->rodata_counts->counter_count && features_probes_may_sleep()) {
         /* A program that sleeps may not name a map of perf events, even in code that never runs. */
         bpf_map__set_autocreate(bpf->maps.counters, false);
         bpf->rodata->may_sleep = true;
@@ -51,8 +44,14 @@ void rules_configure(struct probes_bpf *bpf, const struct plan *plan)
         bpf_program__set_flags(bpf->progs.at_return, BPF_F_SLEEPABLE);
     }
     bpf_map__set_max_entries(bpf->maps.rules, RULE_MAX_SITES);
-    if (bpf->rodata->filters_calls)
-        bpf_map__set_max_entries(bpf->maps.filter_stacks, MAX_FILTER_THREADS);
+    if (!bpf->rodata->filters_calls)
+        return;
+
+    bool grows = features_probes_may_allocate();
+
+    bpf_map__set_map_flags(bpf->maps.filter_stacks, grows ? BPF_F_NO_PREALLOC : 0);
+    bpf_map__set_max_entries(bpf->maps.filter_stacks,
+                             grows ? MAX_FILTER_THREADS : PREALLOCATED_FILTER_THREADS);
 }
 
 struct error *rules_open(struct rules *rules, struct probes_bpf *bpf)

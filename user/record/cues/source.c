@@ -77,6 +77,10 @@ static struct error *open_cues(const struct source_setup *setup, void **self)
 {
     if (!setup->options->probes->cues)
         return NULL;
+    if (!features_have_helper(BPF_FUNC_loop))
+        return error_new(
+            "--cues needs the BPF helper bpf_loop, which this kernel lacks; boot Linux "
+            "5.17 or later, or mark phases with --phase or phasescope.h");
 
     AUTO(cues) cues = xcalloc(1, sizeof(*cues));
     AUTO(error) no_function_tracing = attach(cues, setup->kernel, false);

@@ -22,11 +22,15 @@ struct buffer {
     struct perf_event_mmap_page *page; /* NULL until the CPU has an event */
     size_t bytes;
     int fd;
+    int timer;           /* where every thread is watched */
+    uint64_t enabled_ns; /* when last asked */
 };
 
 struct perf_events {
     int sampler;
     uint64_t period;
+    bool watches_all;
+    uint64_t revived_at; /* 0 once the news that was missed has been reported */
     VEC(int) fds;
     VEC(struct buffer) buffers; /* by CPU */
 };
@@ -75,6 +79,8 @@ static int open_timer(struct perf_events *events, pid_t tid, int cpu)
         .config = PERF_COUNT_SW_CPU_CLOCK, .sample_period = events->period, .exclude_idle = true};
     int fd = open_event(events, attr, tid, cpu);
 
+    if (tid < 0)
+        events->buffers.items[cpu].timer = fd;
     return fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_BPF, events->sampler) < 0 ? errno : 0;
 }
 
@@ -83,6 +89,7 @@ static int open_news(struct perf_events *events, pid_t tid, int cpu)
     struct perf_event_attr attr = {
         .config = PERF_COUNT_SW_DUMMY,
         .sample_type = PERF_SAMPLE_TIME,
+        .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
         .mmap = true,
         .mmap2 = true,
         .comm = true,
@@ -104,7 +111,7 @@ static int open_news(struct perf_events *events, pid_t tid, int cpu)
         void *page = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
         if (page != MAP_FAILED) {
-            *buffer = (struct buffer){page, bytes, fd};
+            *buffer = (struct buffer){page, bytes, fd, .timer = -1};
             return 0;
         }
     }
@@ -115,6 +122,7 @@ struct error *perf_events_watch(struct perf_events *events, pid_t tid)
 {
     int code = tid > 0 ? open_timer(events, tid, -1) : 0;
 
+    events->watches_all |= tid < 0;
     /* An inherited event can have a buffer only if it keeps to one CPU. */
     for (int cpu = 0; !code && (size_t)cpu < events->buffers.len; cpu++) {
         code = open_news(events, tid, cpu);
@@ -128,6 +136,55 @@ struct error *perf_events_watch(struct perf_events *events, pid_t tid)
     return error_fix(error_errno(code, "perf_event_open failed"),
                      code == EMFILE ? "raise the limit on open files (ulimit -n)"
                                     : "check kernel.perf_event_paranoid and any seccomp filter");
+}
+
+static void close_event(struct perf_events *events, int fd)
+{
+    vec_each (held, &events->fds) {
+        if (*held == fd) {
+            close(fd);
+            *held = events->fds.items[--events->fds.len];
+            return;
+        }
+    }
+}
+
+/* A CPU that goes offline stops its events for good, and with them their clocks. */
+static bool has_stopped(struct buffer *buffer)
+{
+    uint64_t before = buffer->enabled_ns;
+    struct {
+        uint64_t count, enabled_ns;
+    } reading;
+
+    if (read(buffer->fd, &reading, sizeof(reading)) != sizeof(reading))
+        return false;
+    buffer->enabled_ns = reading.enabled_ns;
+    return reading.enabled_ns == before;
+}
+
+void perf_events_follow_cpus(struct perf_events *events, uint64_t now)
+{
+    for (int cpu = 0; events->watches_all && (size_t)cpu < events->buffers.len; cpu++) {
+        struct buffer *buffer = &events->buffers.items[cpu];
+        size_t held;
+
+        if (buffer->page && !has_stopped(buffer))
+            continue;
+        if (buffer->page) {
+            munmap(buffer->page, buffer->bytes);
+            close_event(events, buffer->fd);
+            close_event(events, buffer->timer);
+            buffer->page = NULL;
+        }
+        held = events->fds.len;
+        if (open_news(events, -1, cpu) == 0) {
+            open_timer(events, -1, cpu);
+            events->revived_at = now;
+        } else if (events->fds.len > held) {
+            close_event(events, events->fds.items[held]);
+        }
+    }
 }
 
 static void read_code(struct cursor *body, struct mapped_code *code)
@@ -188,6 +245,9 @@ void perf_events_read(struct perf_events *events, void (*take)(void *context, st
         char bytes[UINT16_MAX];
     } record;
 
+    if (events->revived_at)
+        take(context, &(struct news){.kind = NEWS_LOST, .time = events->revived_at});
+    events->revived_at = 0;
     vec_each (buffer, &events->buffers) {
         struct perf_event_mmap_page *page = buffer->page;
         uint64_t head = page ? __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE) : 0;

@@ -46,3 +46,9 @@ struct news {
 /* Hands over all that has come, in no particular order. */
 void perf_events_read(struct perf_events *events, void (*take)(void *context, struct news *news),
                       void *context);
+
+/*
+ * Where every thread is watched, takes in the CPUs that have come online, or back, since the last
+ * call. Read the news first. `now` is the kernel's time.
+ */
+void perf_events_follow_cpus(struct perf_events *events, uint64_t now);

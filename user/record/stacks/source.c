@@ -7,6 +7,7 @@
 #include "record/stacks/programs.h"
 
 #define SLEEPERS_PERIOD_NS (90 * NS_PER_MS)
+#define CPUS_PERIOD_NS (500 * NS_PER_MS)
 #define SWEEP_PERIOD_NS (5 * NS_PER_S)
 /* Records come a little late; by the next tick, those this much older than the last have come. */
 #define STRAGGLERS_NS (50 * NS_PER_MS)
@@ -49,6 +50,7 @@ struct stacks {
 
     uint64_t last_tick; /* kernel times */
     uint64_t next_sleepers;
+    uint64_t next_cpus;
     uint64_t next_sweep;
     struct stack_counts before_run;
 };
@@ -363,6 +365,10 @@ static void tick(void *self, uint64_t time)
     if (now >= stacks->next_sleepers) {
         stack_programs_take_sleepers(stacks->programs);
         stacks->next_sleepers = now + SLEEPERS_PERIOD_NS;
+    }
+    if (now >= stacks->next_cpus && !stacks->spaces.without_news) {
+        perf_events_follow_cpus(stacks->spaces.events, now);
+        stacks->next_cpus = now + CPUS_PERIOD_NS;
     }
     if (now >= stacks->next_sweep) {
         spaces_sweep(&stacks->spaces, &stacks->thread_counts);
