@@ -108,3 +108,5 @@ size_t code_count_calls(struct code *code, uint64_t callee);
 
 /* Where an exception that comes out of `call` first lands in the caller, or 0. */
 uint64_t code_landing_pad(struct code *code, const struct x86_instruction *call);
+/* Where setjmp's caller goes after a longjmp only, if that can be told; else just after `call`. */
+uint64_t code_longjmp_landing(struct code *code, const struct x86_instruction *call);

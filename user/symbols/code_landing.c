@@ -1,4 +1,4 @@
-/* Reads a function's table of call sites (its LSDA), to find where exceptions land. */
+/* Where exceptions land, by a function's table of call sites (its LSDA), and where longjmps do. */
 #include <dwarf.h>
 
 #include "base/cursor.h"
@@ -10,6 +10,8 @@ enum {
     INDEX_MAGIC = 0x3b031b01,
     INDEX_HEADER_SIZE = 12,
     FDE_HEADER_SIZE = 16,
+
+    STEPS_TO_TEST_RESULT = 4,
 };
 
 static struct cursor cursor_at(struct object *object, uint64_t address)
@@ -120,4 +122,22 @@ uint64_t code_landing_pad(struct code *code, const struct x86_instruction *call)
     uint64_t table = fde ? find_table(code->object, fde) : 0;
 
     return table ? search_table(code->object, table, frame->address, x86_next(call) - 1) : 0;
+}
+
+uint64_t code_longjmp_landing(struct code *code, const struct x86_instruction *call)
+{
+    struct x86_instruction step = *call;
+    bool tested = false;
+
+    for (int i = 0; i < STEPS_TO_TEST_RESULT && code_instruction(code, x86_next(&step), &step);
+         i++) {
+        if (tested && step.condition == X86_IF_NOT_ZERO)
+            return step.target;
+        if (tested && step.condition == X86_IF_ZERO)
+            return x86_next(&step);
+        if (step.flow != X86_NEXT)
+            break;
+        tested = step.traits & X86_TESTS_RESULT;
+    }
+    return x86_next(call);
 }

@@ -4,19 +4,20 @@
 
 #include "base/units.h"
 #include "probes.skel.h"
+#include "symbols/x86_abi.h"
 
 enum {
     ROUNDS = 15,
     CALLS_A_ROUND = 20,
 };
 
-#define SPECIMEN(name, first, second)                      \
+#define SPECIMEN(name, body)                               \
     __attribute__((visibility("hidden"))) void name(void); \
-    __asm__(".pushsection .text\n" #name ": " first "\n" second "\nret\n.popsection")
+    __asm__(".pushsection .text\n" #name ": " body "\n.popsection")
 
-SPECIMEN(cost_emulated, "push %rbp", "pop %rbp");
-SPECIMEN(cost_stepped, "mov %rdi, %rax", "");
-SPECIMEN(cost_returning, "push %rbp", "pop %rbp");
+SPECIMEN(cost_emulated, X86_BODY_EMULATED);
+SPECIMEN(cost_stepped, X86_BODY_STEPPED);
+SPECIMEN(cost_returning, X86_BODY_EMULATED);
 
 /* Turns an address in this program, which comes first, into an offset in its file. */
 static int find_offset(struct dl_phdr_info *program, size_t size, void *place)

@@ -3,15 +3,11 @@
 #include <ctype.h>
 
 #include "base/text.h"
+#include "symbols/x86_abi.h"
 
 enum {
     MAX_POSITION = 100
 };
-
-/* By the processor's numbers. */
-static const char *const register_names[] = {"rax", "rcx", "rdx", "rbx", "rsp", "rbp",
-                                             "rsi", "rdi", "r8",  "r9",  "r10", "r11",
-                                             "r12", "r13", "r14", "r15"};
 
 static bool take(const char **at, const char *word)
 {
@@ -62,8 +58,8 @@ static const char *take_place(const char **at, struct value_spec *spec)
         spec->place = PLACE_STACK + word + 1;
         return word ? NULL : "has a wrong place; count the stack's words from 1 to 100";
     }
-    for (size_t i = 0; i < ARRAY_LEN(register_names); i++) {
-        if (take(at, register_names[i])) {
+    for (unsigned i = 0; i < X86_NO_REGISTER; i++) {
+        if (take(at, x86_register_name(i))) {
             spec->place = (uint8_t)(i + 1);
             return NULL;
         }
@@ -141,10 +137,8 @@ bool value_specs_merge(struct value_specs *specs, const struct value_specs *late
 
 struct argument_places value_specs_places(const struct value_specs *specs, bool go)
 {
-    static const uint8_t system_v[] = {7, 6, 2, 1, 8, 9};
-    static const uint8_t golang[] = {0, 3, 1, 7, 6, 8, 9, 10, 11};
-    const uint8_t *registers = go ? golang : system_v;
-    size_t count = go ? ARRAY_LEN(golang) : ARRAY_LEN(system_v);
+    size_t count;
+    const uint8_t *registers = x86_argument_registers(go, &count);
     struct argument_places places = {.count = specs->count};
 
     for (size_t i = 0; i < specs->count; i++) {

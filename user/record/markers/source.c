@@ -6,6 +6,7 @@
 #include "record/probes/hazards.h"
 #include "record/probes/scope.h"
 #include "record/sources.h"
+#include "symbols/x86_abi.h"
 
 enum {
     MAX_PROGRAMS_KEPT = 256
@@ -40,7 +41,7 @@ static void find_markers(const struct markers *markers, const usdt_vec *probes,
     vec_each (probe, probes) {
         if (strcmp(probe->provider, "phasescope") != 0 || strcmp(probe->name, "marker") != 0)
             continue;
-        if (!strcmp(probe->arguments, "8@%rdi 8@%rsi 8@%rdx 8@%rcx"))
+        if (!strcmp(probe->arguments, X86_USDT_FOUR_ARGUMENTS))
             vec_push(&file->markers, {probe->offset, probe->semaphore_offset});
         else
             warn_user(markers->options->warnings,

@@ -1,12 +1,12 @@
 #include "record/probes/hits.h"
 
 #include "symbols/names.h"
+#include "symbols/x86_abi.h"
 
 enum {
     KERNEL_MAX_URETPROBES = 64,
     MAX_ABANDONED = 1 << 14,
     MAX_TROUBLES_TOLD = 10,
-    SLOT_SIZE = 8,
 };
 
 /* What may spoil a function's times. Each is told once. */
@@ -179,19 +179,11 @@ static void leave(const struct hit *hit, uint64_t slot)
 
 static bool condition_holds(unsigned condition, unsigned flags)
 {
-    bool less = !(flags & RAW_SIGN) != !(flags & RAW_OVERFLOW);
-    const bool tests[] = {
-        flags & RAW_OVERFLOW,
-        flags & RAW_CARRY,
-        flags & RAW_ZERO,
-        flags & (RAW_CARRY | RAW_ZERO),
-        flags & RAW_SIGN,
-        flags & RAW_PARITY,
-        less,
-        less || flags & RAW_ZERO,
-    };
-
-    return condition >= X86_ALWAYS || tests[condition / 2] != (condition & 1);
+    return x86_condition_holds(condition, (struct x86_flags){.carry = flags & RAW_CARRY,
+                                                             .parity = flags & RAW_PARITY,
+                                                             .zero = flags & RAW_ZERO,
+                                                             .sign = flags & RAW_SIGN,
+                                                             .overflow = flags & RAW_OVERFLOW});
 }
 
 static void jump_away(const struct hit *hit, struct open_call *call)
@@ -266,7 +258,7 @@ static void take_exit(const struct hit *hit)
 
 static void arrive(const struct hit *hit)
 {
-    uint64_t slot = hit->record->position - SLOT_SIZE;
+    uint64_t slot = hit->record->position - X86_RETURN_SLOT;
 
     struct moment returning = hit->now;
 

@@ -6,7 +6,6 @@ enum {
     MAX_CALLS = 256,
     MAX_CALLERS = 32,
     MAX_FUNCTIONS_SEARCHED_FOR_SWITCHES = 16,
-    STEPS_TO_TEST_RESULT = 4,
 };
 
 struct landmark {
@@ -45,25 +44,6 @@ static bool catches_rust_panics(const char *name)
     return path && (strstr(path, "3try7cleanup") || strstr(path, "12catch_unwind7cleanup"));
 }
 
-/* Where a setjmp's caller goes after a longjmp only, so that other passes cost nothing. */
-static uint64_t longjmp_landing(struct code *code, const struct x86_instruction *call)
-{
-    struct x86_instruction step = *call;
-    bool tested = false;
-
-    for (int i = 0; i < STEPS_TO_TEST_RESULT && code_instruction(code, x86_next(&step), &step);
-         i++) {
-        if (tested && step.condition == X86_IF_NOT_ZERO)
-            return step.target;
-        if (tested && step.condition == X86_IF_ZERO)
-            return x86_next(&step);
-        if (step.flow != X86_NEXT)
-            break;
-        tested = step.traits & X86_TESTS_RESULT;
-    }
-    return x86_next(call);
-}
-
 static void mark_calls(struct site_set *set, uint64_t callee, enum site_role role)
 {
     AUTO_VEC instruction_vec calls = {0};
@@ -71,7 +51,7 @@ static void mark_calls(struct site_set *set, uint64_t callee, enum site_role rol
     code_find_calls(set->file->code, callee, MAX_CALLS, &calls);
     vec_each (call, &calls) {
         if (role == SITE_LANDING)
-            site_set_offer(set, longjmp_landing(set->file->code, call), SITE_LANDING);
+            site_set_offer(set, code_longjmp_landing(set->file->code, call), SITE_LANDING);
         else if (site_set_offer(set, x86_next(call), SITE_RESUME))
             site_set_offer(set, call->address, SITE_SUSPEND);
     }
