@@ -53,10 +53,10 @@ class Server:
             raise RuntimeError(f"{program} failed: {done.stderr}")
         return str(done.stdout)
 
-    def start(self) -> None:
+    def start(self, *options: str) -> None:
         log = self.folder / "log"
         argv = [str(self.bin / "postgres"), "-D", str(self.data), "-k", str(self.folder),
-                "-h", "", "-p", PORT, "-F"]
+                "-h", "", "-p", PORT, "-F", *options]
         with log.open("w") as out:
             self.process = subprocess.Popen(argv, cwd=self.folder, env=self.env, stdout=out,
                                             stderr=out, stdin=subprocess.DEVNULL, **AS_OWNER)

@@ -11,19 +11,6 @@
 #define PASSWORD_VARIABLE "PGPASSWORD"
 #define FIELD(name) offsetof(struct history_choice, name)
 
-/* In place, since /proc shows the original arguments and environment. True if it had a password. */
-static bool conceal(char *location)
-{
-    AUTO_FREE char *printable = store_printable(location);
-    size_t size = strlen(location);
-
-    if (strcmp(printable, location) == 0)
-        return false;
-    memset(location, 0, size);
-    snprintf(location, size + 1, "%s", printable);
-    return true;
-}
-
 static void wipe_variable(const char *name)
 {
     char *value = getenv(name);
@@ -33,10 +20,17 @@ static void wipe_variable(const char *name)
     unsetenv(name);
 }
 
-static struct error *option_name(const char *text, void *field)
+static struct error *refuse_empty(const char *text)
 {
     if (!*text)
         return error_of(ERROR_USAGE, "it is empty; if it came from a variable, set that");
+    return NULL;
+}
+
+static struct error *option_name(const char *text, void *field)
+{
+    TRY(refuse_empty(text));
+    TRY(location_refuse_url(text));
     return option_text(text, field);
 }
 
@@ -44,10 +38,10 @@ static struct error *option_location(const char *text, void *field)
 {
     char **location = field;
 
-    TRY(option_name(text, &text));
+    TRY(refuse_empty(text));
     free(*location);
     *location = xstrdup(text);
-    if (conceal((char *)text))
+    if (location_conceal((char *)text))
         wipe_variable("SUDO_COMMAND");
     return NULL;
 }
@@ -75,7 +69,7 @@ struct error *history_choice_settle(struct history_choice *choice)
         return error_of(ERROR_USAGE, "--no-add only reads a baseline; name one with --baseline");
     if (choice->baseline && !choice->location && !choice->folder)
         choice->location = xstrdup(location_or_default(NULL));
-    if (usual && conceal(usual))
+    if (usual && location_conceal(usual))
         wipe_variable("SUDO_COMMAND");
     /* Otherwise the password is none of ours, and the command may need it. */
     if (password && choice->location && location_is_postgresql(choice->location)) {

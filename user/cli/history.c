@@ -3,18 +3,34 @@
 #include <inttypes.h>
 
 #include "base/buffer.h"
+#include "bench/history/location.h"
 #include "bench/import.h"
 #include "cli/reading.h"
 #include "report/history.h"
 
 struct settings {
-    const char *db;
+    char *db;
     bool json;
     uint64_t last;
     const char *branch;
 };
 
 static const struct command add_command, list_command, show_command;
+
+static void settings_release(struct settings *settings)
+{
+    free(settings->db);
+}
+
+struct error *history_option_db(const char *text, void *field)
+{
+    char **location = field;
+
+    free(*location);
+    *location = xstrdup(text);
+    location_conceal((char *)text);
+    return NULL;
+}
 
 int history_conclude(struct error *error, int argc, char **argv)
 {
@@ -45,7 +61,7 @@ static struct error *add_file(struct store *store, const struct results *results
 /* A bad file doesn't keep the others out, and doesn't create a history. */
 static struct error *add_files(int argc, char **argv, int *status)
 {
-    struct settings settings = {0};
+    __attribute__((cleanup(settings_release))) struct settings settings = {0};
     struct operands files;
     AUTO(caller) caller = NULL;
     AUTO(store) store = NULL;
@@ -79,7 +95,7 @@ static int run_add(int argc, char **argv)
 
 static struct error *list_runs(int argc, char **argv)
 {
-    struct settings settings = {0};
+    __attribute__((cleanup(settings_release))) struct settings settings = {0};
     struct operands operands;
     AUTO(caller) caller = NULL;
     AUTO(store) store = NULL;
@@ -140,7 +156,7 @@ static const struct store_run *find_run(const struct store_runs *all, const char
 
 static struct error *show_run(int argc, char **argv)
 {
-    struct settings settings = {0};
+    __attribute__((cleanup(settings_release))) struct settings settings = {0};
     struct operands operands;
     AUTO(caller) caller = NULL;
     AUTO(store) store = NULL;

@@ -1,9 +1,10 @@
 #include "base/units.h"
+#include "bench/history/location.h"
 #include "cli/history.h"
 #include "site/site.h"
 
 struct settings {
-    const char *db;
+    char *db;
     const char *output;
 };
 
@@ -14,9 +15,15 @@ static const struct cli_option options[] = {
     {0},
 };
 
+static void settings_release(struct settings *settings)
+{
+    free(settings->db);
+}
+
 static struct error *write_site(int argc, char **argv)
 {
-    struct settings settings = {.output = "phasescope-site"};
+    __attribute__((cleanup(settings_release))) struct settings settings = {.output =
+                                                                               "phasescope-site"};
     struct operands operands;
     AUTO(caller) caller = NULL;
     AUTO(store) store = NULL;
@@ -26,6 +33,7 @@ static struct error *write_site(int argc, char **argv)
     if (operands.count)
         return error_of(ERROR_USAGE, "history site takes only options; name a history with --db, "
                                      "and a folder with -o");
+    TRY(error_context(location_refuse_url(settings.output), "--output"));
     TRY(caller_find(&caller));
     TRY(store_open(&(struct store_options){settings.db, STORE_READ, caller}, &store));
     TRY(site_write(store, &(struct site_options){settings.output, caller, &print_warnings},

@@ -22,7 +22,6 @@ enum {
     F(void, conninfoFree, void *)                                                            \
     F(struct pg_conn *, connectdbParams, const char *const *, const char *const *, int)      \
     F(int, status, const struct pg_conn *)                                                   \
-    F(int, connectionNeedsPassword, const struct pg_conn *)                                  \
     F(char *, errorMessage, const struct pg_conn *)                                          \
     F(void *, setNoticeProcessor, struct pg_conn *, void (*)(void *, const char *), void *)  \
     F(void, finish, struct pg_conn *)                                                        \

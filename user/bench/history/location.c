@@ -68,21 +68,64 @@ struct error *location_check(const char *location)
     return NULL;
 }
 
-/* It stops at any other, since what follows a password may be more of it. */
+/* `parameter` begins with its separator, and may end before the text does. */
+static bool is_harmless(const char *parameter, size_t length)
+{
+    static const char *const names[] = {
+        "host=",
+        "hostaddr=",
+        "port=",
+        "dbname=",
+        "user=",
+        "service=",
+        "passfile=",
+        "options=",
+        "application_name=",
+        "connect_timeout=",
+        "target_session_attrs=",
+        "channel_binding=",
+        "gssencmode=",
+        "require_auth=",
+        "sslmode=",
+        "sslrootcert=",
+        "sslcert=",
+        "sslkey=",
+        "sslcrl=",
+        "sslcrldir=",
+        "sslsni=",
+        "ssl_min_protocol_version=",
+    };
+
+    for (size_t i = 0; i < ARRAY_LEN(names); i++)
+        if (starts_with(parameter + 1, names[i]))
+            return memrchr(parameter, '=', length) == strchr(parameter, '=');
+    return false;
+}
+
+/*
+ * What follows any other parameter may be more of a password, so of that only a demand for TLS is
+ * kept: a command that is copied from a message must not send the password less safely.
+ */
 static void append_harmless_parameters(byte_vec *text, const char *query)
 {
-    static const char *const harmless[] = {"host=", "port=", "dbname=", "user=", "sslmode="};
+    static const char *const demands[] = {"sslmode=require", "sslmode=verify-ca",
+                                          "sslmode=verify-full"};
+    char separator = '?';
+    bool doubtful = false;
 
-    while (*query) {
-        size_t length = 1 + strcspn(query + 1, "&?; ");
-        bool known = false;
+    for (size_t length; *query; query += length) {
+        length = 1 + strcspn(query + 1, "&?; ");
+        doubtful |= !is_harmless(query, length);
 
-        for (size_t i = 0; i < ARRAY_LEN(harmless); i++)
-            known |= starts_with(query + 1, harmless[i]);
-        if (!known || memrchr(query, '=', length) != strchr(query, '='))
-            return;
-        buffer_append(text, query, length);
-        query += length;
+        bool keep = !doubtful;
+
+        for (size_t i = 0; i < ARRAY_LEN(demands); i++)
+            keep |= length - 1 == strlen(demands[i]) && starts_with(query + 1, demands[i]);
+        if (keep) {
+            buffer_printf(text, "%c%.*s", doubtful ? separator : *query, (int)length - 1,
+                          query + 1);
+            separator = '&';
+        }
     }
 }
 
@@ -104,4 +147,23 @@ char *store_printable(const char *location)
     buffer_append(&text, hosts, strcspn(hosts, "?"));
     append_harmless_parameters(&text, hosts + strcspn(hosts, "?"));
     return text.items;
+}
+
+bool location_conceal(char *location)
+{
+    AUTO_FREE char *printable = store_printable(location);
+    size_t size = strlen(location);
+
+    if (strcmp(printable, location) == 0)
+        return false;
+    memset(location, 0, size);
+    snprintf(location, size + 1, "%s", printable);
+    return true;
+}
+
+struct error *location_refuse_url(const char *text)
+{
+    if (location_is_postgresql(text))
+        return error_of(ERROR_USAGE, "a postgresql:// URL goes after --db");
+    return NULL;
 }

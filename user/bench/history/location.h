@@ -13,4 +13,13 @@ bool location_is_postgresql(const char *location);
 /* Refuses one in which a password could be taken for a file's name, a host or a port. */
 struct error *location_check(const char *location);
 
+/*
+ * Takes any password out in place, since /proc shows the original arguments and environment. True
+ * if that changed it.
+ */
+bool location_conceal(char *location);
+
+/* For an option that is easily taken for --db, and would print its value or name a folder so. */
+struct error *location_refuse_url(const char *text);
+
 NEW_ERROR struct error *location_malformed(void);

@@ -4,6 +4,11 @@
 #include "bench/history/location.h"
 #include "bench/history/sql.h"
 
+#define PASSWORD_FIX "put the user's password in PGPASSWORD, or in ~/.pgpass with mode 600"
+#define ROOT_CERTIFICATE_FIX                                                                \
+    "set PGSSLROOTCERT or sslrootcert to the certificate of the authority that signed the " \
+    "server's"
+
 struct server {
     struct sql sql;
     struct libpq pq;
@@ -184,18 +189,46 @@ static void ignore_notice(void *context, const char *message)
     (void)message;
 }
 
+/*
+ * libpq has a line for each address that it tried, with and without TLS. The one that tells most is
+ * the first that has the earliest of these words.
+ */
+static const struct {
+    const char *words, *fix;
+} refusals[] = {
+    {"password authentication", PASSWORD_FIX},
+    {"no password supplied", PASSWORD_FIX},
+    {"does not match host name", "connect by the name that is in the server's certificate"},
+    {"root certificate", ROOT_CERTIFICATE_FIX},
+    {"certificate verify failed", ROOT_CERTIFICATE_FIX},
+    {"private key", "check PGSSLKEY, whose file must have mode 600"},
+    {"does not support SSL", "turn on ssl in the server's settings"},
+    {"pg_hba.conf", "check sslmode, or have the server's pg_hba.conf admit this user and machine"},
+    {"does not exist", "check the user and the database, which `createdb` makes"},
+    {"FATAL", "see the server's log"},
+};
+
 /* libpq's words for a URL that it has parsed name the host, user and database, but no password. */
 static struct error *cannot_connect(const struct server *server)
 {
     const char *message = server->pq.errorMessage(server->connection);
-    AUTO_FREE char *cause = first_line(message);
+    const char *line = message;
     const char *fix = "check that the server is running, and the host, port and sslmode";
 
-    if (server->pq.connectionNeedsPassword(server->connection) ||
-        strstr(message, "password authentication"))
-        fix = "put the user's password in PGPASSWORD, or in ~/.pgpass with mode 600";
-    else if (strstr(message, "FATAL"))
-        fix = "check the user and the database, which `createdb` makes";
+    for (size_t i = 0; i < ARRAY_LEN(refusals); i++) {
+        const char *found = strstr(message, refusals[i].words);
+
+        if (found) {
+            const char *end_of_earlier = memrchr(message, '\n', (size_t)(found - message));
+
+            line = end_of_earlier ? end_of_earlier + 1 : message;
+            fix = refusals[i].fix;
+            break;
+        }
+    }
+
+    AUTO_FREE char *cause = first_line(line);
+
     return error_new("%s; %s", cause, fix);
 }
 
