@@ -6,6 +6,8 @@
 WORKLOAD_SOURCES := $(wildcard tests/workloads/*.c tests/workloads/*.cc)
 WORKLOADS := $(patsubst $(BUILD)/workloads/lib%,$(BUILD)/workloads/lib%.so, \
 	$(addprefix $(BUILD)/workloads/,$(basename $(notdir $(WORKLOAD_SOURCES)))))
+# The guest has no compiler, so the Go program is built beforehand, where Go is installed.
+WORKLOADS += $(if $(shell command -v go),$(BUILD)/workloads/goroutines)
 WORKLOAD_COMPILE := -O1 -g -pthread -D_GNU_SOURCE -Wall -Wextra $(if $(WERROR),-Werror) -Iuser/sdk
 
 define build_workload
@@ -26,5 +28,9 @@ $(BUILD)/workloads/%: tests/workloads/%.c
 
 $(BUILD)/workloads/%: tests/workloads/%.cc
 	$(call build_workload,CXX,$(CXX))
+
+$(BUILD)/workloads/%: tests/workloads/%.go
+	@mkdir -p $(@D)
+	$(call step,GO,$<) GOCACHE='$(abspath $(BUILD))/go-cache' CGO_ENABLED=0 go build -o $@ $<
 
 -include $(wildcard $(BUILD)/workloads/*.d)

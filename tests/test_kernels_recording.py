@@ -1,9 +1,13 @@
-"""More kinds of recording on Linux 6.1 with 8 CPUs: CPU hot-plug, unwinding, flight, explain."""
+"""More kinds of recording on Linux 6.1 with 8 CPUs: hot-plug, unwinding, Go, flight, explain."""
 
 import json
+import re
 
-from harness import in_guest
-from test_kernels import ATTACHING, check_invariants, running_by_cpu
+from harness import BUILD, in_guest, unavailable
+from probing import column, phase_flags
+from test_kernels import ATTACHING, CREW, check_invariants, names, running_by_cpu
+from test_returns import ALTERNATING, GO_PHASES, check_goroutines
+from test_trace_calls import tree
 
 # CPU 7 is offline at the start, and CPU 6 goes and comes back. Two recorders watch: one has perf
 # events that follow threads, and the other has them on each CPU.
@@ -55,40 +59,96 @@ def test_the_whole_system_is_sampled_on_cpus_that_come_online(guest):
     check_hot_plug(guest.trace("system"))
 
 
-KINDS = in_guest(
+@in_guest(
     """
-    phasescope record --no-stacks -o throw --phase passes_on --phase fail -- unwinding throw ||
-        [ $? = 7 ]
-    phasescope record --no-stacks -o longjmp --phase leap -- unwinding longjmp ||
-        [ $? = 7 ]
-    mkdir flight
-    PIN=1 phasescope record --keep 100s -o flight/crew.pscope --phase crew_step -- crew 8 20
-    mv flight/*.pscope kept
-    phasescope explain --json kept >explained
+    status() { "$@" || [ $? = 7 ]; }
+    status unwinding throw >plain.out
+    status phasescope record --no-stacks -o throw --phase passes_on --phase fail \\
+        -- unwinding throw >traced.out
+    status phasescope record --no-stacks -o longjmp --phase leap -- unwinding longjmp
     """,
     "unwinding",
+)
+def test_exceptions_and_longjmp_end_their_calls(guest):
+    assert guest.text("traced.out") == guest.text("plain.out")
+    for file, phase in ("throw", "passes_on"), ("throw", "fail"), ("longjmp", "leap"):
+        assert column(guest.trace(file), phase, "ending") == ALTERNATING
+
+
+HAS_GO = (BUILD / "workloads/goroutines").exists()
+
+
+@in_guest(
+    f"""
+    goroutines >plain.out || [ $? = 7 ]
+    phasescope record {" ".join(phase_flags(GO_PHASES))} -- goroutines >traced.out || [ $? = 7 ]
+    """
+    if HAS_GO
+    else "",
+    *["goroutines"] * HAS_GO,
+)
+def test_goroutines_are_followed_by_their_return_sites(guest):
+    if not HAS_GO:
+        unavailable("go is not installed")
+    assert guest.text("traced.out") == guest.text("plain.out")
+    check_goroutines(guest.trace("trace.pscope"))
+
+
+@in_guest(
+    "phasescope record --no-stacks -F doze --libcalls -A usleep@arg1/u32 -R usleep@retval/i32"
+    " -- callee slow",
+    "callee",
+)
+def test_a_library_call_has_its_argument_and_result(guest):
+    assert tree(guest.trace("trace.pscope")) == ["doze() {", "  usleep(300000) = 0;"]
+
+
+@in_guest(
+    ATTACHING
+    + """
+    start_crew env PIN=1 crew 8 20
+    phasescope record --keep 100s --phase crew_step -p $crew 2>record.err & recorder=$!
+    await grep -qs keeping record.err
+    kill -USR1 $recorder
+    await grep -qs 'saved the last' record.err
+    mv *.pscope asked
+    release
+    wait $recorder
+    mv *.pscope last
+    """,
     "crew",
 )
+def test_the_flight_recorder_saves_when_asked_and_at_the_end(guest):
+    asked, last = guest.trace("asked"), guest.trace("last")
+    check_invariants(asked)
+    check_invariants(last)
+    assert names(asked) == names(last) == ["crew", *sorted(CREW)]
+    assert asked.csv("--table", "phases") == []
+    assert last.phase("crew_step")["calls"] == 8 * 20
 
 
-@KINDS
-def test_exceptions_and_longjmp_end_their_calls(guest):
-    for file, phase in ("throw", "passes_on"), ("throw", "fail"), ("longjmp", "leap"):
-        rows = guest.trace(file).csv("--table", "phases")
-        endings = [row["ending"] for row in rows if row["phase"].startswith(phase)]
-        assert endings == ["returned", "unwound"] * 2
+@in_guest(
+    "phasescope top --batch --interval 1m --phase crew_step -- crew 8 20 >screen",
+    "crew",
+)
+def test_top_prints_threads_and_phases(guest):
+    assert set(re.findall(r"crew-\d", guest.text("screen"))) == CREW
+    assert re.search(r"^ *crew_step ", guest.text("screen"), re.MULTILINE)
 
 
-@KINDS
-def test_the_flight_recorder_saves_every_call(guest):
-    trace = guest.trace("kept")
-    check_invariants(trace)
-    assert trace.phase("crew_step")["calls"] == 8 * 20
-
-
-@KINDS
-def test_explain_accounts_for_eight_cpus(guest):
+@in_guest(
+    """
+    phasescope record -- planted crowded_lock broken 2000
+    phasescope explain --json >explained
+    """,
+    "planted",
+)
+def test_explain_finds_the_lock_that_eight_threads_share(guest):
     report = json.loads(guest.text("explained"))
-    assert report == guest.trace("kept").json("explain")
+    assert report == guest.trace("trace.pscope").json("explain")
     assert report["cpus"] == 8 and report["complete"] and report["critical_path_complete"]
-    assert 0 < sum(finding["lost_ns"] for finding in report["findings"]) <= 8 * report["wall_ns"]
+    assert sum(report["account"].values()) == 8 * report["wall_ns"]
+    first = report["findings"][0]
+    assert (first["cause"], first["object"]) == ("lock", "table_lock"), first
+    assert "insert" in first["stack"]
+    assert first["lost_ns"] > 2 * report["wall_ns"], "more than two threads could have lost"

@@ -169,13 +169,10 @@ def test_a_handler_on_a_higher_stack_nests(record, own):
     assert column(trace, None, "ending") == ["returned"] * 6
 
 
-@pytest.mark.parametrize("strip", [[], ["-ldflags=-s -w"]], ids=["symbols", "stripped"])
-def test_goroutines(record, tmp_path_factory, strip):
-    need("go")
-    env = {"GOCACHE": tmp_path_factory.getbasetemp() / "go-cache", "CGO_ENABLED": 0}
-    run("go", "build", *strip, "-o", "program", ROOT / "tests/workloads/goroutines.go", env=env)
-    phases = "main.job main.grow main.explode main.survive main.quit"
-    trace = trace_unharmed(record, phases, [Path("program").resolve()])
+GO_PHASES = "main.job main.grow main.explode main.survive main.quit"
+
+
+def check_goroutines(trace):
     endings = {
         "main.job": ["returned"] * 16,
         "main.grow": ["returned"] * 16 * 50,
@@ -189,6 +186,15 @@ def test_goroutines(record, tmp_path_factory, strip):
         seen = [row["ending"] for row in rows if row["phase"] == name]
         assert [ending for ending in seen if ending != "suspended"] == ends
     assert column(trace, "main.job", "entry").count("resumed") >= 16 * 5
+
+
+@pytest.mark.parametrize("strip", [[], ["-ldflags=-s -w"]], ids=["symbols", "stripped"])
+def test_goroutines(record, tmp_path_factory, strip):
+    need("go")
+    env = {"GOCACHE": tmp_path_factory.getbasetemp() / "go-cache", "CGO_ENABLED": 0}
+    run("go", "build", *strip, "-o", "program", ROOT / "tests/workloads/goroutines.go", env=env)
+    trace = trace_unharmed(record, GO_PHASES, [Path("program").resolve()])
+    check_goroutines(trace)
 
 
 @pytest.mark.parametrize("plt", ["-fplt", "-fno-plt"])

@@ -85,6 +85,11 @@ static void lock(void)
     run_team(2, insert_pieces);
 }
 
+static void crowded_lock(void)
+{
+    run_team(CROWD, insert_pieces);
+}
+
 static void *insert_for_ever(void *unused)
 {
     for (;; pieces_taken = 0)
@@ -290,10 +295,23 @@ static void server(void)
 int main(int argc, char **argv)
 {
     static const struct planted cases[] = {
-        {"parallel", parallel}, {"serial", serial},       {"lock", lock},     {"endless", endless},
-        {"spin", spin},         {"imbalance", imbalance}, {"sleep", sleeps},  {"fsync", syncs},
-        {"polling", polling},   {"pinning", pinning},     {"crowd", crowd},   {"step", step},
-        {"produce", produce},   {"consume", consume},     {"server", server}, {0},
+        {"parallel", parallel},
+        {"serial", serial},
+        {"lock", lock},
+        {"crowded_lock", crowded_lock},
+        {"endless", endless},
+        {"spin", spin},
+        {"imbalance", imbalance},
+        {"sleep", sleeps},
+        {"fsync", syncs},
+        {"polling", polling},
+        {"pinning", pinning},
+        {"crowd", crowd},
+        {"step", step},
+        {"produce", produce},
+        {"consume", consume},
+        {"server", server},
+        {0},
     };
 
     return run_case(cases, argc, argv);
