@@ -27,6 +27,7 @@ NOT_RUN = {
     r"(sudo )?(apt|apt-get|dpkg|setcap) ": "it changes the machine",
     r"sudo /usr/bin/python3 .* pytest ": "it runs these very tests",
     r"python3 scripts/guest.py ": "it boots a guest, as test_kernels.py does",
+    r"sudo scripts/bare-root ": "it downloads a system, and runs these very tests there",
     r"createdb ": "it is PostgreSQL's",
 }
 

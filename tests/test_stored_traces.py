@@ -1,5 +1,10 @@
 """A trace of each format version, as users stored it, opens whole. Never record these again."""
 
+import json
+import sqlite3
+import struct
+from pathlib import Path
+
 import pytest
 from harness import ROOT, Trace, phasescope
 from invariants import check_invariants
@@ -35,6 +40,22 @@ def test_version_1_keeps_its_stacks_and_calls():
     assert "do_slice(6) = 3;" in phasescope("replay", V1).stdout
 
 
-@pytest.mark.parametrize("command", ["timeline", "graph", "info", "view -o page.html"])
+@pytest.mark.parametrize("command", [
+    "timeline", "graph", "info", "view -o page.html",
+    *(f"export -o out -f {name}" for name in ("perfetto", "chrome", "sqlite", "svg", "flamegraph")),
+])
 def test_version_1_opens_without_a_warning(command):
     assert "warning" not in phasescope(*command.split(), V1).stderr
+
+
+@pytest.mark.bpf
+def test_every_version_up_to_todays_has_a_stored_file(record):
+    phasescope("bench", "-q", "-r", 2, "--no-version", "--db", "h.db", "true")
+    history = sqlite3.connect("h.db").execute("SELECT version FROM phasescope_history")
+    newest = {
+        "trace-v{}.pscope": struct.unpack_from("<I", record("true").path.read_bytes(), 8)[0],
+        "results-v{}.json": json.loads(Path("results.json").read_text())["version"],
+        "history-v{}.db": history.fetchone()[0],
+    }
+    wanted = {name.format(n + 1) for name, last in newest.items() for n in range(last)}
+    assert wanted == {path.name for path in V1.path.parent.glob("*-v[0-9]*")}
