@@ -1,5 +1,6 @@
 """What goes wrong on a production machine: docs/faults.md, case by case."""
 
+import functools
 import json
 import os
 import random
@@ -17,6 +18,7 @@ import pytest
 from harness import PHASESCOPE, ROOT, Process, Trace, phasescope, run, wait_until, workload
 from invariants import check_invariants
 from probing import Attached
+from tmux import Tmux
 
 FORMATS = "perfetto chrome csv sqlite svg dot mermaid flamegraph folded".split()
 READERS = [
@@ -24,6 +26,28 @@ READERS = [
     "view -o -",
     *(f"export -o - -f {name}" for name in FORMATS),
 ]
+GAP_MARKS = {
+    "summary": "UNKNOWN",
+    "timeline": r"(?s)\?.*\? unknown",
+    "explain": "is unknown, because",
+    "hotspots": "events were lost",
+    "replay": "Lost from",
+    "graph": ">=",
+    "report": ">=",
+    "info": "lost events +: [1-9]",
+    "chrome": '"lost events"',
+    "csv": ",unknown,",
+    "svg": "events lost",
+    "dot": "Events were lost",
+    "mermaid": "Events were lost",
+    "flamegraph": "events were lost",
+}
+
+
+@functools.cache
+def own_code():
+    """The patient's checksum without probes. Only copies of it are ever probed."""
+    return run(workload("patient")).stdout.split()[2]
 
 
 class Patient:
@@ -31,7 +55,7 @@ class Patient:
 
     def __init__(self, process):
         self.process, self.pid = process, process.pid
-        self.own_code = process.wait_for("ready").split()[2]
+        process.wait_for("ready")
 
     def do(self, order):
         self.process.send(order)
@@ -40,18 +64,24 @@ class Patient:
 
     def is_probed(self):
         self.do("steps 0")
-        return self.code != self.own_code
+        return self.code != own_code()
 
-    def check_unharmed(self, calls):
+    def check_unharmed(self, calls, status=0):
+        """If it is a recorder's command, `status` is that recorder's."""
         wait_until(lambda: not self.is_probed())
         assert self.do("steps 1") == calls + 1
         self.process.stdin.close()
-        assert self.process.wait() == 0
+        assert self.process.wait() == status
 
 
 @pytest.fixture
-def patient(spawn):
-    return Patient(spawn(shutil.copy(workload("patient"), Path.cwd()), ready=None))
+def program(tmp_path):
+    return shutil.copy(workload("patient"), tmp_path)
+
+
+@pytest.fixture
+def patient(spawn, program):
+    return Patient(spawn(program, ready=None))
 
 
 def attach(spawn, patient, *flags):
@@ -69,6 +99,11 @@ def read(command, trace, **options):
     return phasescope(*command.split(), trace, **options)
 
 
+def check_opens(trace):
+    for command in ("timeline", "explain", "info", "view -o -", "export -o - -f perfetto"):
+        assert read(command, trace, text=False).stdout
+
+
 @pytest.mark.bpf
 def test_a_killed_recorder_loses_at_most_a_second(spawn, patient):
     attached = attach(spawn, patient)
@@ -79,6 +114,23 @@ def test_a_killed_recorder_loses_at_most_a_second(spawn, patient):
     patient.check_unharmed(100)
     assert attached.trace.phase("step")["calls"] == 100
     assert not attached.trace.summary()["complete"]
+    assert "cut short" in read("summary", attached.trace).stderr
+    check_opens(attached.trace)
+
+
+@pytest.mark.bpf
+@pytest.mark.parametrize("command", [
+    "record --phase step",
+    "record --trace step --cues --probe-scope file",
+    "record --phase step --keep 1s",
+    "top --json --interval 1m --phase step",
+])
+def test_a_command_outlives_its_killed_recorder(spawn, program, command):
+    patient = Patient(spawn(PHASESCOPE, *command.split(), "--", program, ready=None))
+    patient.do("steps 100")
+    assert patient.is_probed()
+    patient.process.kill()
+    patient.check_unharmed(100, status=-signal.SIGKILL)
 
 
 @pytest.mark.bpf
@@ -117,22 +169,23 @@ def test_a_trace_that_cannot_grow_ends_the_recording(spawn, patient, obstacle):
     patient.check_unharmed(calls)
     assert 0 < Trace("t").phase("step")["calls"] <= calls
     assert not Trace("t").summary()["complete"]
+    check_opens("t")
 
 
 @pytest.mark.bpf
-def test_a_command_outlives_a_trace_that_cannot_grow(spawn):
+def test_a_command_outlives_a_trace_that_cannot_grow(spawn, program):
     def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (16384, 16384))
 
-    program = shutil.copy(workload("patient"), Path.cwd())
     recorder = spawn(PHASESCOPE, "record", "--phase", "step", program, ready=None, preexec_fn=limit)
     patient = Patient(recorder)
-    patient.do("steps 20000")
+    assert patient.is_probed()
+    wait_until(lambda: '"step"' in read("summary --json", "trace.pscope", status=None).stdout)
+    calls = wait_until(lambda: (calls := patient.do("steps 2000")) and not patient.is_probed()
+                       and calls)
     recorder.wait_for("the command carries on", "stderr")
-    wait_until(lambda: patient.is_probed())  # its first checksum was the probed one
-    assert patient.do("steps 1") == 20001
-    recorder.stdin.close()
-    assert recorder.wait() == 125
+    patient.check_unharmed(calls, status=125)
+    check_opens("trace.pscope")
 
 
 @pytest.mark.bpf
@@ -149,16 +202,32 @@ def test_the_recorder_survives_losing_its_messages_reader(spawn, patient):
 
 @pytest.mark.bpf
 @pytest.mark.parametrize("number", [signal.SIGSEGV, signal.SIGKILL])
-def test_a_target_that_dies_in_a_phase_leaves_a_whole_trace(spawn, patient, number):
+def test_a_target_that_dies_in_a_phase_leaves_a_whole_trace(spawn, program, patient, number):
+    bystander = Patient(spawn(program, ready=None))
     resource.prlimit(patient.pid, resource.RLIMIT_CORE, (0, 0))
-    attached = attach(spawn, patient)
+    attached = attach(spawn, patient, "--probe-scope", "file")
+    assert bystander.is_probed()
     patient.do("steps 3")
     patient.do("hang")
     patient.process.send_signal(number)
     assert (patient.process.wait(), attached.recorder.wait()) == (-number, 0)
     assert attached.trace.summary()["complete"]
     assert len(attached.trace.csv("--table", "phases")) == 4
+    bystander.check_unharmed(0)
     check_invariants(attached.trace)
+    check_opens(attached.trace)
+
+
+@pytest.mark.bpf
+def test_a_command_that_crashes_gives_its_status_and_a_whole_trace(spawn, program):
+    patient = Patient(spawn(PHASESCOPE, "record", "--phase", "step", program, ready=None))
+    pid = int(run("pgrep", "-x", "-P", patient.pid, "patient").stdout)
+    resource.prlimit(pid, resource.RLIMIT_CORE, (0, 0))
+    patient.do("hang")
+    os.kill(pid, signal.SIGSEGV)
+    assert patient.process.wait() == 128 + signal.SIGSEGV
+    assert Trace("trace.pscope").summary()["complete"]
+    assert len(Trace("trace.pscope").csv("--table", "phases")) == 1
 
 
 @pytest.mark.bpf
@@ -201,13 +270,27 @@ def overflowed(tmp_path_factory):
 
 
 @pytest.mark.bpf
-def test_kept_plus_lost_is_what_was_produced(overflowed):
-    replay = read("replay", overflowed).stdout
+@pytest.mark.root
+def test_kept_plus_lost_is_what_was_produced(spawn, patient):
+    def switches():
+        status = Path(f"/proc/{patient.pid}/status").read_text()
+        return sum(map(int, re.findall(r"ctxt_switches:\s+(\d+)", status)))
+
+    # While it queues for a CPU, other processes' switches are events too.
+    os.sched_setscheduler(patient.pid, os.SCHED_FIFO, os.sched_param(1))
+    with Attached(spawn, "-p", patient.pid, "--trace", "step", "--max-overhead", "off",
+                  "--buffer", "64K", "--no-stacks", "--interval", "0") as attached:
+        freeze(attached.recorder)
+        before = switches()
+        patient.do("steps 5000")
+        attached.recorder.send_signal(signal.SIGCONT)
+    replay = read("replay", attached.trace).stdout
     kept = 2 * replay.count("step();") - replay.count("not seen")
-    lost = overflowed.summary()["lost_events"]
+    lost = attached.trace.summary()["lost_events"]
     assert 0 < kept < lost
-    # The count also has the scheduler's events, which depend on what else runs.
-    assert 0 <= kept + lost - 2 * 5020 < 2000
+    # The count also has the scheduler's events, at most four for each turn on a CPU.
+    assert 0 <= kept + lost - 2 * 5000 <= 4 * (switches() - before + 1)
+    patient.check_unharmed(5000)
 
 
 @pytest.mark.bpf
@@ -224,13 +307,18 @@ def test_the_gap_shows_in_every_view(overflowed, command):
     elif view == "perfetto":
         packets = re.split(rb"\x92\x03[\x80-\xff]*[\0-\x7f](?=\x78\x01)", shown)[1:]
         assert any(b"lost events" in zlib.decompressobj().decompress(one) for one in packets)
-    elif view == "hotspots":
-        assert overflowed.json(view)["lost_events"] == lost
     elif view not in ("folded", "-"):  # one has no place for a remark; test_view.py has the page
-        marks = {"summary": "(?i)unknown", "timeline": r"(?s)\?.*\? unknown", "csv": ",unknown,",
-                 "graph": ">=", "report": ">="}
-        mark = marks.get(view, r"(?i)events (were )?lost|lost events|lost from|lost [\d,]+ events")
-        assert re.search(mark, shown.decode())
+        assert re.search(GAP_MARKS[view], shown.decode())
+        whole = read(command, ROOT / "tests/stored/trace-v1.pscope").stdout
+        assert not re.search(GAP_MARKS[view], whole)
+    if command in ("summary", "timeline", "explain", "hotspots", "replay", "graph", "report"):
+        assert overflowed.json(view)["lost_events"] == lost
+
+
+@pytest.mark.bpf
+def test_explain_gives_no_all_clear_over_a_gap(overflowed):
+    said = " ".join(read("explain", overflowed).stdout.split())
+    assert "enough to change this conclusion" in said and "Nothing notable" not in said
 
 
 @pytest.mark.bpf
@@ -247,6 +335,25 @@ def test_top_counts_what_it_lost(spawn, patient):
 
 
 @pytest.mark.bpf
+@pytest.mark.parametrize("mode", ["--batch", "--no-color"])
+def test_top_shows_what_it_lost(patient, public_path, mode):
+    tmux = Tmux(public_path / "tmux", width=160, height=200)
+    try:
+        tmux.start(PHASESCOPE, "top", mode, "--interval", "500ms", "--buffer", "16K",
+                   "--phase", "step", "-p", patient.pid)
+        tmux.expect(" 0 events lost")
+        top = int(run("pgrep", "-P", tmux.show("#{pane_pid}")).stdout)
+        os.kill(top, signal.SIGSTOP)
+        tmux.expect("Stopped")
+        patient.do("steps 5000")
+        tmux.type("fg\r")
+        tmux.expect(r" [1-9][\d.,k]* events lost")
+    finally:
+        tmux.close()
+    patient.check_unharmed(5000)
+
+
+@pytest.mark.bpf
 def test_ten_thousand_threads(spawn, patient):
     with attach(spawn, patient, "--buffer", "64M") as attached:
         patient.do("threads 10000")
@@ -254,6 +361,7 @@ def test_ten_thousand_threads(spawn, patient):
     summary = attached.trace.summary()
     assert (summary["lost_events"], len(summary["threads"])) == (0, 10001)
     assert summary["phases"][0]["calls"] == 10000
+    check_opens(attached.trace)
 
 
 @pytest.mark.bpf
@@ -264,20 +372,22 @@ def test_fifty_thousand_short_processes(spawn, patient):
     summary = attached.trace.summary()
     assert summary["lost_events"] == 0
     assert len(summary["threads"]) == len(summary["processes"]) == 50001
+    check_opens(attached.trace)
 
 
 @pytest.mark.bpf
-def test_threads_with_one_tid_stay_apart():
+def test_threads_with_one_tid_stay_apart(program, patient):
     inside = ["unshare", "--pid", "--fork", "--mount-proc"]
     if run(*inside, "true", status=None).returncode:
         pytest.skip("we may not create a PID namespace")
-    program = shutil.copy(workload("patient"), Path.cwd())
     said = run(*inside, PHASESCOPE, "record", "--phase", "step", program, input="reuse 50\n").stdout
     trace = Trace("trace.pscope")
     assert [thread["tid"] for thread in trace.summary()["threads"]].count(500) == 50
     callers = [row["thread"] for row in trace.csv("--table", "phases")]
     assert len(set(callers)) == len(callers) == int(said.split()[-2])
+    patient.check_unharmed(0)
     check_invariants(trace)
+    check_opens(trace)
 
 
 @pytest.mark.bpf

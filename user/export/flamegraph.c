@@ -83,8 +83,7 @@ static void note_subject(string_vec *notes, bool is_baseline, uint64_t wall_ns,
 static void note_loss(string_vec *notes, uint64_t lost_events)
 {
     if (lost_events)
-        vec_push(notes, xasprintf("%s events were lost, so some time may be missing.",
-                                  format_count(lost_events).text));
+        vec_push(notes, loss_text(lost_events));
 }
 
 static void describe_calls(string_vec *notes, const struct calls *calls, bool is_baseline)

@@ -24,6 +24,12 @@ double sampling_frequency(const struct profile *profile)
     return samples.ns ? (double)samples.count * NS_PER_S / (double)samples.ns : 0;
 }
 
+char *loss_text(uint64_t lost_events)
+{
+    return xasprintf("%s event%s lost, so some time may be missing.",
+                     format_count(lost_events).text, lost_events == 1 ? " was" : "s were");
+}
+
 char *coverage_text(const struct profile *profile, enum activity activity)
 {
     const struct coverage *coverage = &profile->coverage[activity];

@@ -6,6 +6,9 @@
 /* The caller frees it. */
 char *coverage_text(const struct profile *profile, enum activity activity);
 
+/* For a recording that lost some. The caller frees it. */
+char *loss_text(uint64_t lost_events);
+
 /* The samples taken in a second of running, or 0 without any. */
 double sampling_frequency(const struct profile *profile);
 

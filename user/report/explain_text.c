@@ -80,7 +80,9 @@ static void add_verdict(const struct explanation *explanation, byte_vec *text)
     if (account->ns[CAUSE_IDLE] > capacity / 20)
         buffer_printf(text, " Nothing was asked of %.0f%% of the CPU time.%s",
                       percent(account->ns[CAUSE_IDLE], capacity),
-                      first && first->lost_ns ? " What was lost:" : " Nothing notable was lost.");
+                      first && first->lost_ns  ? " What was lost:"
+                      : explanation->uncertain ? ""
+                                               : " Nothing notable was lost.");
     else if (first && first->cause == CAUSE_SPIN)
         buffer_printf(text, " But not all of that is work:");
     else if (first && first->lost_ns)

@@ -308,6 +308,11 @@ void hotspots_print(const struct profile *profile, const struct hotspots_options
     size_t seen = 0;
 
     terminal_paragraph(terminal, "", coverage, out);
+    if (profile->lost_events) {
+        AUTO_FREE char *loss = loss_text(profile->lost_events);
+
+        terminal_paragraph(terminal, "", loss, out);
+    }
     for (size_t shown = 0; seen < groups.len && (options->all || shown < MAX_GROUPS); seen++)
         shown += print_group(&page, &groups.items[seen]);
     if (seen < groups.len)
