@@ -20,7 +20,8 @@ static void print_commands(FILE *out)
         fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\nStart with:  sudo phasescope record -- PROGRAM [ARGUMENT...]\n"
           "and then:    phasescope explain\n\n"
-          "'phasescope COMMAND --help' lists a command's options.\n",
+          "'phasescope COMMAND --help' lists a command's options, and\n"
+          "'phasescope --version' prints the version.\n",
           out);
 }
 

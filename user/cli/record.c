@@ -257,7 +257,7 @@ const struct command record_command = {
         "\n"
         "It needs root, or CAP_BPF and CAP_PERFMON. Under sudo, the command runs as you\n"
         "and the trace is yours. Start it without sudo to keep your PATH and environment:\n"
-        "it offers to raise itself.\n"
+        "it offers to call sudo for the recording alone.\n"
         "\n"
         "The exit status is the command's; or 125 if recording failed, 126 if the command\n"
         "cannot be run, and 127 if it was not found.\n"
