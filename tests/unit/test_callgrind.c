@@ -5,6 +5,7 @@
 
 #include <cmocka.h>
 
+#include "base/buffer.h"
 #include "bench/callgrind/tally.h"
 
 #define EVENTS "events: Ir Dr Dw I1mr D1mr D1mw ILmr DLmr DLmw Bc Bcm Bi Bim\n"
@@ -86,6 +87,37 @@ static void faults_are_named_with_their_line(void **state)
     }
 }
 
+static void stated_limits_are_kept(void **state)
+{
+    static const struct {
+        const char *head, *repeated;
+        size_t times;
+        const char *fault;
+    } cases[] = {
+        {"events:", " Ir", CALLGRIND_MAX_COLUMNS + 1, "more than 64 events"},
+        {"desc: Trigger: ", "x", CALLGRIND_MAX_TRIGGER + 1, "longer than 65,536 bytes"},
+        {EVENTS, "part:\ntotals:\n", CALLGRIND_MAX_DUMPS + 1, "more than 1,048,576 dumps"},
+        {"", DUMP("Client Request: phasescope:begin:m", "1"), TALLY_MAX_DEPTH + 1, NULL},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        AUTO_VEC byte_vec text = {0};
+        struct tally tally;
+
+        buffer_printf(&text, "%s", cases[i].head);
+        for (size_t n = 0; n < cases[i].times; n++)
+            buffer_append(&text, cases[i].repeated, strlen(cases[i].repeated));
+        buffer_printf(&text, "\n");
+
+        AUTO(error) error = tally_of(text.items, text.len, "", &tally);
+
+        assert_true(cases[i].fault ? error && strstr(error->message, cases[i].fault)
+                                   : tally.too_deep);
+        tally_free(&tally);
+    }
+}
+
 static void a_file_that_is_cut_anywhere_gives_whole_dumps_or_an_error(void **state)
 {
     size_t accepted = 0;
@@ -117,6 +149,7 @@ int main(void)
         cmocka_unit_test(a_phase_has_what_is_inside_it_once),
         cmocka_unit_test(phases_of_two_threads_at_once_are_noticed),
         cmocka_unit_test(valgrinds_own_failure_is_found_in_its_log),
+        cmocka_unit_test(stated_limits_are_kept),
         cmocka_unit_test(faults_are_named_with_their_line),
         cmocka_unit_test(a_file_that_is_cut_anywhere_gives_whole_dumps_or_an_error),
     };

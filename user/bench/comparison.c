@@ -5,10 +5,13 @@
 #include "bench/comparison_private.h"
 
 enum {
-    MOST_WARNINGS = 100
+    MOST_WARNINGS = 100,
+    /* How often a comparison may go over its samples, once they come to more than a few. */
+    MOST_PASSES = 16,
+    FEW_SAMPLES = 1 << 20,
 };
 
-void add_once(string_vec *list, char *text)
+static void add_once(string_vec *list, char *text)
 {
     vec_each (item, list) {
         if (strcmp(*item, text) == 0) {
@@ -152,6 +155,31 @@ static struct error *choose_pairs(struct bench_comparison *comparison, const str
     return NULL;
 }
 
+/* A command that is paired with many others is read again for each. */
+static struct error *gather_pairs(struct bench_comparison *comparison, const struct results *a,
+                                  const struct results *b)
+{
+    __attribute__((cleanup(command_runs_free))) command_runs_vec of_a = runs_by_command(a);
+    __attribute__((cleanup(command_runs_free))) command_runs_vec of_b = runs_by_command(b);
+    uint64_t held = 0;
+    uint64_t needed = 0;
+
+    for (size_t i = 0; i < of_a.len; i++)
+        held += of_a.items[i].size;
+    for (size_t i = 0; i < of_b.len; i++)
+        held += of_b.items[i].size;
+    vec_each (pairing, &comparison->pairings)
+        needed += vec_at(&of_a, pairing->a.command)->size + vec_at(&of_b, pairing->b.command)->size;
+    if (needed > FEW_SAMPLES + MOST_PASSES * held)
+        return error_new("one command has far more samples than the %zu that it is compared with; "
+                         "compare fewer commands at a time",
+                         comparison->pairings.len);
+    vec_each (pairing, &comparison->pairings)
+        comparison_gather(comparison, pairing, vec_at(&of_a, pairing->a.command),
+                          vec_at(&of_b, pairing->b.command));
+    return NULL;
+}
+
 struct error *bench_comparison_new(const struct results *a, const struct results *b,
                                    const struct comparison_options *options,
                                    struct bench_comparison **out)
@@ -161,10 +189,9 @@ struct error *bench_comparison_new(const struct results *a, const struct results
 
     comparison->options = *options;
     TRY(choose_pairs(comparison, a, b));
-    vec_each (pairing, &comparison->pairings) {
-        comparison_gather(comparison, pairing);
+    TRY(gather_pairs(comparison, a, b ?: a));
+    vec_each (pairing, &comparison->pairings)
         common += pairing->differences.len;
-    }
     if (!common && comparison->added.len && comparison->removed.len)
         return error_new("no benchmark is on both sides: A has '%s' and B has '%s'; they are "
                          "paired by name, so run both on the same inputs",
@@ -188,6 +215,8 @@ void bench_comparison_free(struct bench_comparison *comparison)
     vec_free(&comparison->pairings);
     string_vec_free(&comparison->added);
     string_vec_free(&comparison->removed);
+    intern_free(&comparison->lone_labels[0]);
+    intern_free(&comparison->lone_labels[1]);
     string_vec_free(&comparison->warnings);
     free(comparison);
 }

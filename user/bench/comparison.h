@@ -71,7 +71,8 @@ struct bench_comparison {
     bool alone;
     size_t tests; /* how many comparisons had enough samples */
     VEC(struct pairing) pairings;
-    string_vec added, removed; /* benchmarks that only b, or only a, has */
+    string_vec added, removed;          /* benchmarks that only b, or only a, has */
+    struct intern_table lone_labels[2]; /* `removed` and `added`, as sets */
     string_vec warnings;
 };
 

@@ -30,8 +30,9 @@ struct gathering {
     VEC(struct series) series; /* by key */
     /* Keys with no event are phases, and with no phase either, benchmarks. */
     struct intern_table groups;
-    u32_vec sides;             /* which have each group */
-    string_vec lone_events[2]; /* a's and b's */
+    u32_vec sides;                     /* which have each group */
+    string_vec lone_events[2];         /* a's and b's */
+    struct intern_table lone_names[2]; /* the same, as sets */
 };
 
 /* The first of these that a phase has stands for its speed. Sightglass's clock counts cycles. */
@@ -125,18 +126,41 @@ static int by_benchmark(const void *left, const void *right, void *context)
 }
 
 /* Processes ran in shuffled order, but the report follows the order of the benchmarks. */
-static void gather_side(struct gathering *gathering, const struct side *from, unsigned side)
+command_runs_vec runs_by_command(const struct results *results)
 {
-    const struct results *results = from->results;
-    AUTO_VEC u32_vec order = {0};
+    command_runs_vec all = {0};
 
-    for (uint32_t i = 0; i < results->processes.len; i++)
-        if (results->processes.items[i]->command == from->command &&
-            !results->processes.items[i]->failure)
-            vec_push(&order, i);
-    if (order.len)
-        qsort_r(order.items, order.len, sizeof(*order.items), by_benchmark, (void *)results);
-    vec_each (index, &order)
+    for (size_t i = 0; i < results->commands.len; i++)
+        vec_push(&all, {0});
+    for (uint32_t i = 0; i < results->processes.len; i++) {
+        const struct result_process *process = results->processes.items[i];
+
+        if (process->failure)
+            continue;
+
+        struct command_runs *runs = vec_at(&all, process->command);
+
+        vec_push(&runs->processes, i);
+        runs->size += 1 + process->samples.len;
+    }
+    vec_each (runs, &all)
+        if (runs->processes.len)
+            qsort_r(runs->processes.items, runs->processes.len, sizeof(uint32_t), by_benchmark,
+                    (void *)results);
+    return all;
+}
+
+void command_runs_free(command_runs_vec *all)
+{
+    vec_each (runs, all)
+        vec_free(&runs->processes);
+    vec_free(all);
+}
+
+static void gather_side(struct gathering *gathering, const struct results *results,
+                        const struct command_runs *runs, unsigned side)
+{
+    vec_each (index, &runs->processes)
         gather_process(gathering, results, results->processes.items[*index], side);
 }
 
@@ -169,10 +193,21 @@ static int in_reading_order(const void *left, const void *right)
 /* A benchmark that failed, or was never reached, is neither new nor removed. */
 static bool fell_short(const struct results *results, const char *name)
 {
+    if (results->complete)
+        return false;
     vec_each (benchmark, &results->benchmarks)
         if (strcmp(benchmark->name, name) == 0)
-            return !results->complete;
+            return true;
     return false;
+}
+
+/* Takes over `text`, and adds it unless `seen` has it. */
+static void add_unseen(string_vec *list, struct intern_table *seen, char *text)
+{
+    if (intern(seen, text, strlen(text)) > list->len)
+        vec_push(list, text);
+    else
+        free(text);
 }
 
 static void note_lone_series(struct bench_comparison *comparison, const struct pairing *pairing,
@@ -187,12 +222,14 @@ static void note_lone_series(struct bench_comparison *comparison, const struct p
         comparison_warn(comparison, "only %s has a run of '%s' that succeeded", side,
                         lone->benchmark);
     else if (lone_benchmark)
-        add_once(lone->a.count ? &comparison->removed : &comparison->added,
-                 benchmark_label(lone->benchmark, lone->cpus));
+        add_unseen(lone->a.count ? &comparison->removed : &comparison->added,
+                   &comparison->lone_labels[!lone->a.count],
+                   benchmark_label(lone->benchmark, lone->cpus));
     else if (*vec_at(&gathering->sides, series->phase_group) != BOTH_SIDES)
         comparison_warn(comparison, "only %s has the phase '%s'", side, lone->phase);
     else if (!is_account_event(lone->event))
-        add_once(&gathering->lone_events[!lone->a.count], xstrdup(lone->event));
+        add_unseen(&gathering->lone_events[!lone->a.count], &gathering->lone_names[!lone->a.count],
+                   xstrdup(lone->event));
 }
 
 static void warn_of_events(struct bench_comparison *comparison, const char *side,
@@ -219,7 +256,8 @@ static void check_iterations(struct bench_comparison *comparison, const struct d
                         time->phase, a, b);
 }
 
-void comparison_gather(struct bench_comparison *comparison, struct pairing *pairing)
+void comparison_gather(struct bench_comparison *comparison, struct pairing *pairing,
+                       const struct command_runs *a, const struct command_runs *b)
 {
     struct gathering gathering = {
         .pool = comparison->options.pool,
@@ -227,8 +265,8 @@ void comparison_gather(struct bench_comparison *comparison, struct pairing *pair
     };
     uint32_t last_phase = 0;
 
-    gather_side(&gathering, &pairing->a, SIDE_A);
-    gather_side(&gathering, &pairing->b, SIDE_B);
+    gather_side(&gathering, pairing->a.results, a, SIDE_A);
+    gather_side(&gathering, pairing->b.results, b, SIDE_B);
     vec_sort(&gathering.series, in_reading_order);
     vec_each (series, &gathering.series) {
         struct difference *difference = &series->difference;
@@ -245,6 +283,8 @@ void comparison_gather(struct bench_comparison *comparison, struct pairing *pair
     }
     warn_of_events(comparison, "A", &gathering.lone_events[0]);
     warn_of_events(comparison, "B", &gathering.lone_events[1]);
+    intern_free(&gathering.lone_names[0]);
+    intern_free(&gathering.lone_names[1]);
     intern_free(&gathering.names);
     intern_free(&gathering.keys);
     intern_free(&gathering.groups);

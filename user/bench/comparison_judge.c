@@ -31,24 +31,28 @@ double difference_resolution(const struct difference *difference)
     return (difference->corrected.high - difference->corrected.low) / 2 / fabs(difference->a.mean);
 }
 
-static struct suite_mean *find_mean(struct pairing *pairing, const struct difference *time)
+static struct suite_mean *find_mean(struct pairing *pairing, struct intern_table *keys,
+                                    const struct difference *time)
 {
-    vec_each (mean, &pairing->means)
-        if (mean->cpus == time->cpus && strcmp(mean->phase, time->phase) == 0 &&
-            strcmp(mean->event, time->event) == 0)
-            return mean;
-    vec_push(&pairing->means, {.cpus = time->cpus, .phase = time->phase, .event = time->event});
-    return vec_last(&pairing->means);
+    /* No time's event has a space in its name. */
+    AUTO_FREE char *key = xasprintf("%u %s %s", time->cpus, time->event, time->phase);
+    uint32_t id = intern(keys, key, strlen(key));
+
+    if (id > pairing->means.len)
+        vec_push(&pairing->means, {.cpus = time->cpus, .phase = time->phase, .event = time->event});
+    return vec_at(&pairing->means, id - 1);
 }
 
 /* To first order, the variance of a mean's logarithm is that of the mean over its square. */
 static void collect_means(struct pairing *pairing)
 {
+    struct intern_table keys = {0};
+
     vec_each (time, &pairing->differences) {
         if (!time->is_time || !is_testable(time) || time->a.mean <= 0 || time->b.mean <= 0)
             continue;
 
-        struct suite_mean *mean = find_mean(pairing, time);
+        struct suite_mean *mean = find_mean(pairing, &keys, time);
         double sum = mean->logarithms.value + log(time->b.mean / time->a.mean);
 
         estimate_add(&mean->logarithms, &time->a, 1 / time->a.mean);
@@ -56,6 +60,7 @@ static void collect_means(struct pairing *pairing)
         mean->logarithms.value = sum;
         mean->benchmarks++;
     }
+    intern_free(&keys);
     for (size_t i = pairing->means.len; i-- > 0;)
         if (pairing->means.items[i].benchmarks < 2)
             vec_remove(&pairing->means, i);

@@ -3,14 +3,23 @@
 
 #include "bench/comparison.h"
 
+/* A command's processes that succeeded, in the report's order. */
+struct command_runs {
+    u32_vec processes;
+    uint64_t size; /* how many they and their samples are */
+};
+
+typedef VEC(struct command_runs) command_runs_vec;
+
+command_runs_vec runs_by_command(const struct results *results);
+void command_runs_free(command_runs_vec *all);
+
 /* Fills in a pairing's differences with their moments, and notes what only one side has. */
-void comparison_gather(struct bench_comparison *comparison, struct pairing *pairing);
+void comparison_gather(struct bench_comparison *comparison, struct pairing *pairing,
+                       const struct command_runs *a, const struct command_runs *b);
 
 /* Gives every pairing its intervals, verdicts and means. */
 void comparison_judge(struct bench_comparison *comparison);
 
 /* The same warning twice is kept once. */
 void comparison_warn(struct bench_comparison *comparison, const char *format, ...) PRINTF(2, 3);
-
-/* Takes `text`, and adds it unless it is there. */
-void add_once(string_vec *list, char *text);

@@ -4,6 +4,7 @@
 #include <iconv.h>
 #include <math.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -161,10 +162,15 @@ static struct error *read_json(const char *text, struct raw_reader *reader)
     return NULL;
 }
 
+static struct error *too_large(void)
+{
+    return error_new("it is larger than the limit of 1 GiB; split the suite");
+}
+
 struct error *results_parse(const char *bytes, size_t size, struct results **out)
 {
     if (size > RESULTS_MOST_BYTES)
-        return error_new("it is larger than the limit of 1 GiB; split the suite");
+        return too_large();
 
     AUTO_FREE char *text = size ? decode(bytes, size) : xstrdup("");
 
@@ -191,12 +197,17 @@ struct error *results_load(const char *path, struct results **out)
 {
     bool piped = strcmp(path, "-") == 0;
     AUTO_CLOSE int fd = piped ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    const char *name = piped ? "standard input" : path;
     AUTO_VEC byte_vec content = {0};
+    struct stat status;
+
+    if (fd >= 0 && fstat(fd, &status) == 0 && status.st_size > RESULTS_MOST_BYTES)
+        return error_context(too_large(), "%s", name);
+
     int code = fd < 0 ? errno : read_all(fd, RESULTS_MOST_BYTES, &content);
 
     if (code && code != EFBIG)
         return error_fix(error_errno(code, "cannot read %s", path),
                          "give a file that `phasescope bench -o` wrote");
-    return error_context(results_parse(content.items, content.len, out), "%s",
-                         piped ? "standard input" : path);
+    return error_context(results_parse(content.items, content.len, out), "%s", name);
 }

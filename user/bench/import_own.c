@@ -104,6 +104,10 @@ static void read_facts(struct reader *reader, const json_t *root, const char *ke
 
     if (object && !json_is_object(object))
         refuse(reader, key, "an object");
+    if (json_object_size(object) > RESULTS_MOST_FACTS) {
+        refuse(reader, key, "an object of at most 4,096 members");
+        return;
+    }
     for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
         const char *name = json_object_iter_key(at);
         const char *value = optional_text(reader, object, name);

@@ -4,6 +4,10 @@
 
 #include "base/units.h"
 
+enum {
+    NOTES_COMPARED = 256
+};
+
 static char *copy_or_null(const char *text)
 {
     return text ? xstrdup(text) : NULL;
@@ -157,8 +161,9 @@ void results_add_note(struct results *results, const char *format, ...)
     AUTO_FREE char *text = xvasprintf(format, args);
     va_end(args);
 
-    vec_each (note, &results->notes)
-        if (strcmp(*note, text) == 0)
+    /* A run has a few notes. A file may have any number, and must not take quadratic time. */
+    for (size_t i = 0; i < min_u64(results->notes.len, NOTES_COMPARED); i++)
+        if (strcmp(results->notes.items[i], text) == 0)
             return;
     vec_push(&results->notes, TAKE(text));
 }

@@ -63,11 +63,14 @@ static void add_time(struct site_line *line, const struct site_run *run, const c
 void line_add_times(struct site_line *line, const struct site_run *run,
                     const struct results *results)
 {
+    __attribute__((cleanup(command_runs_free))) command_runs_vec runs = runs_by_command(results);
+
     for (uint32_t command = 0; command < results->commands.len; command++) {
         struct bench_comparison scratch = {0};
         struct pairing alone = {{results, command}, {results, command}};
+        const struct command_runs *own = vec_at(&runs, command);
 
-        comparison_gather(&scratch, &alone);
+        comparison_gather(&scratch, &alone, own, own);
         vec_each (time, &alone.differences) {
             if (!difference_is_gated(time) || time->a.mean <= 0 || !isfinite(time->a.mean))
                 continue;

@@ -16,16 +16,14 @@ static struct cursor padded_field(struct cursor *notes, uint64_t size)
     return cursor_over(bytes, size);
 }
 
-static bool read_probe(const struct object *object, struct cursor note, struct usdt_probe *probe)
+static bool read_probe(const struct object *object, const struct section *base, struct cursor note,
+                       struct usdt_probe *probe)
 {
     uint64_t address = cursor_fixed(&note, 8);
     uint64_t noted_base = cursor_fixed(&note, 8);
     uint64_t semaphore = cursor_fixed(&note, 8);
-    struct section base;
     /* A tool that moved the file's contents after linking left the notes as they were. */
-    uint64_t moved = noted_base && object_section(object, ".stapsdt.base", &base)
-                         ? base.address - noted_base
-                         : 0;
+    uint64_t moved = noted_base && base ? base->address - noted_base : 0;
 
     *probe = (struct usdt_probe){.address = address + moved};
     probe->provider = cursor_string(&note);
@@ -51,6 +49,8 @@ static bool is_on_nop(const struct object *object, const struct usdt_probe *prob
 void object_usdt_probes(struct object *object, const struct warnings *warnings, usdt_vec *probes)
 {
     struct cursor notes = image_section_bytes(&object->image, ".note.stapsdt");
+    struct section base;
+    bool has_base = object_section(object, ".stapsdt.base", &base);
     uint64_t damaged = 0;
 
     while (cursor_left(&notes)) {
@@ -64,7 +64,8 @@ void object_usdt_probes(struct object *object, const struct warnings *warnings, 
         if (!notes.failed &&
             (type != NOTE_STAPSDT || strcmp(cursor_string(&owner), "stapsdt") != 0))
             continue;
-        if (!read_probe(object, note, &probe) || (probe.offset && !is_on_nop(object, &probe)))
+        if (!read_probe(object, has_base ? &base : NULL, note, &probe) ||
+            (probe.offset && !is_on_nop(object, &probe)))
             damaged++;
         else if (probe.offset)
             vec_push(probes, probe);
