@@ -80,5 +80,6 @@ clean:
 
 include scripts/workloads.mk scripts/tasks.mk scripts/lint.mk scripts/itt.mk scripts/conda.mk \
 	scripts/install.mk
+include scripts/fuzz.mk
 
 -include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d) $(SKELETONS:$(BUILD)/gen/%.skel.h=$(BUILD)/bpf/%.bpf.d)

@@ -1,7 +1,9 @@
-"""Runs cmocka programs and pytest, and ends with one line that counts all their tests."""
+"""Runs cmocka programs, fuzzers and pytest, and ends with one line that counts their tests."""
 
 import argparse
 import os
+import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -10,6 +12,9 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 UNIT_TIMEOUT_S = 300
+TESTS = Path(__file__).resolve().parent.parent / "tests"
+FUZZ_LIMITS = ["-timeout=25", "-rss_limit_mb=2048", "-malloc_limit_mb=512", "-max_len=16384"]
+FUZZ_REPLAY = ["-seed=1", "-runs=500"]
 
 
 def count_tap(output: str) -> Counter[str]:
@@ -44,6 +49,31 @@ def run_unit(program: str) -> Counter[str]:
     return counts
 
 
+def run_fuzzer(program: Path, seconds: int | None) -> Counter[str]:
+    """Without `seconds`, replays the saved inputs and a fixed number of mutants."""
+    name = program.name.removeprefix("fuzz_")
+    seeds = [*TESTS.glob(f"fuzz/inputs/{name}/*"), *TESTS.glob(f"stored/{name}-*")]
+    command = [str(program), *FUZZ_LIMITS, "-close_fd_mask=3", f"-artifact_prefix={program}-"]
+    with tempfile.TemporaryDirectory() as scratch:
+        corpus = Path(f"{program}.corpus" if seconds else scratch)
+        corpus.mkdir(exist_ok=True)
+        for seed in seeds:
+            shutil.copyfile(seed, corpus / seed.name)
+        result = subprocess.run(
+            [*command, *([f"-max_total_time={seconds}"] if seconds else FUZZ_REPLAY), str(corpus)],
+            env={**os.environ, "UBSAN_OPTIONS": "print_stacktrace=1"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            errors="replace",
+        )
+    done = re.search(r"^Done (\d+ runs)", result.stderr, re.MULTILINE)
+    if result.returncode != 0 or not done or not seeds:
+        print(*result.stderr.splitlines()[-100:], f"  {'FAILED':8} {program}", sep="\n", flush=True)
+        return Counter(failed=1)
+    print(f"  {'ok':8} {program} ({done[1]})", flush=True)
+    return Counter(passed=1)
+
+
 def count_junit(report: Path) -> Counter[str]:
     counts: Counter[str] = Counter()
     for case in ElementTree.parse(report).iter("testcase"):
@@ -72,12 +102,16 @@ def run_pytest(arguments: list[str]) -> Counter[str]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--units", nargs="*", default=[], metavar="PROGRAM")
+    parser.add_argument("--fuzzers", nargs="*", default=[], type=Path, metavar="PROGRAM")
+    parser.add_argument("--fuzz-seconds", type=int, help="search for this long, and not replay")
     parser.add_argument("--pytest", nargs=argparse.REMAINDER, help="pytest's arguments")
     arguments = parser.parse_args()
 
     counts: Counter[str] = Counter()
     for program in arguments.units:
         counts += run_unit(program)
+    for fuzzer in arguments.fuzzers:
+        counts += run_fuzzer(fuzzer, arguments.fuzz_seconds)
     if arguments.pytest:
         counts += run_pytest(arguments.pytest)
     print(describe(counts))

@@ -34,10 +34,11 @@ sample: guest-kernel
 		--fetch docs/sample.pscope 'record phasescope sample.pscope indexer 2000'
 
 test-setup: guest-kernel postgresql
-	+@$(BUILD_AS_USER) test-programs unit sanitized-unit
+	+@$(BUILD_AS_USER) test-programs unit sanitized-unit fuzz-replays
 
 test: test-setup
-	@$(PYTHON) -B scripts/run_tests.py --units $(UNIT_TESTS) $(SANITIZED_TESTS) --pytest tests
+	@$(PYTHON) -B scripts/run_tests.py --units $(UNIT_TESTS) $(SANITIZED_TESTS) \
+		--fuzzers $(FUZZ_REPLAYS) --pytest tests
 
 test-unit:
 	+@$(BUILD_AS_USER) unit sanitized-unit
