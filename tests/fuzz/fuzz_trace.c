@@ -4,6 +4,7 @@
  */
 #include <fcntl.h>
 
+#include "base/intern.h"
 #include "commands.h"
 #include "trace/chunk.h"
 #include "trace/event.h"
@@ -29,8 +30,18 @@ static const struct invocation invocations[] = {
     {&export_command, {"-o-", "-fflamegraph"}},
 };
 
-/* A mutant gets one command, for speed. A saved input gets all, so that it shows its fault. */
-static const struct invocation *chosen;
+/*
+ * For speed, a mutant gets one command, which its hash picks, and so do the thousands of inputs
+ * that a timed search starts from. Otherwise a saved input gets all, so that it shows its fault.
+ */
+static bool one_command;
+
+int LLVMFuzzerInitialize(int *argc, char ***argv)
+{
+    for (int i = 1; i < *argc; i++)
+        one_command |= strstr((*argv)[i], "-max_total_time=") != NULL;
+    return 0;
+}
 
 static size_t below(size_t limit)
 {
@@ -141,7 +152,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned
     size_t chunks = 0;
 
     srandom(seed);
-    chosen = &invocations[below(ARRAY_LEN(invocations))];
+    one_command = true;
     for (size_t at = chunk_find(&source, 0); at < size; at = chunk_find(&source, at + 1))
         if (!below(++chunks))
             start = at;
@@ -161,9 +172,10 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *path = file_holding(data, size);
+    size_t chosen = hash_bytes(data, size) % ARRAY_LEN(invocations);
 
     for (size_t i = 0; i < ARRAY_LEN(invocations); i++)
-        if (!chosen || chosen == &invocations[i])
+        if (!one_command || i == chosen)
             invoke(&invocations[i], path);
     return 0;
 }
