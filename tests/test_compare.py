@@ -255,7 +255,9 @@ OWN = '{"format": "phasescope-results", "complete": true, "version": '
     (PLAIN + sheet(records()[:1]), "line 8: process 1 already has iteration 0"),
     (PLAIN.replace("count", "mean"), "no column is named 'count'"),
     (PLAIN + '"x', "line 8: a quotation mark is never closed"),
-], ids=range(12))
+    ('Benchmark 1\n\n{\n "results": []}', "text comes before the JSON on line 3"),
+    ('// notes\n[{"engine": "a"}]', "text comes before the JSON on line 2"),
+], ids=range(14))
 def test_bad_files_are_refused_with_the_cause(content, complaint):
     Path("bad").write_text(content)
     done = phasescope("compare", "bad", status=1)

@@ -162,6 +162,31 @@ static struct error *read_json(const char *text, struct raw_reader *reader)
     return NULL;
 }
 
+/* The first line that begins an object with its key, or a list of those; NULL if none does. */
+static const char *find_json(const char *text)
+{
+    for (const char *at = skip_blanks(text); *at;) {
+        const char *object = *at == '[' ? skip_blanks(at + 1) : at;
+
+        if (*object == '{' && *skip_blanks(object + 1) == '"')
+            return at;
+        at = skip_blanks(strchrnul(at, '\n'));
+    }
+    return NULL;
+}
+
+/* JSON after a log or a comment fails as CSV, with a message that would hide the cause. */
+static struct error *read_csv(char *text, struct raw_reader *reader)
+{
+    const char *json = find_json(text);
+    int line = json ? count_lines(text, json) + 1 : 0;
+    AUTO(error) refusal = import_raw_csv(text, reader);
+
+    if (refusal && json)
+        return error_new("other text comes before the JSON on line %d; keep only the JSON", line);
+    return TAKE(refusal);
+}
+
 static struct error *too_large(void)
 {
     return error_new("it is larger than the limit of 1 GiB; split the suite");
@@ -188,7 +213,7 @@ struct error *results_parse(const char *bytes, size_t size, struct results **out
     if (first == '[' || first == '{')
         TRY(read_json(text, &reader));
     else
-        TRY(import_raw_csv(text, &reader));
+        TRY(read_csv(text, &reader));
     *out = TAKE(results);
     return NULL;
 }
