@@ -235,6 +235,24 @@ static void an_index_that_loops_is_not_followed(void **state __attribute__((unus
     assert_int_equal(count_of(reading, EVENT_WAKE), RUN);
 }
 
+static void an_appended_trace_is_left_out(void **state __attribute__((unused)))
+{
+    AUTO(sample) sample = sample_new(1);
+    AUTO_VEC byte_vec copy = {0};
+
+    sample_add_run(sample, RUN);
+
+    AUTO_CLOSE int fd = open(sample->path, O_RDONLY | O_CLOEXEC);
+
+    assert_int_equal(read_all(fd, SIZE_MAX / 2, &copy), 0);
+    assert_int_equal(write_all(sample->fd, copy.items, copy.len), 0);
+
+    AUTO(reading) reading = read_whole(sample->path);
+
+    assert_false(reading->complete);
+    assert_int_equal(count_of(reading, EVENT_WAKE), RUN);
+}
+
 static void other_files_are_named_for_what_they_are(void **state __attribute__((unused)))
 {
     static const struct {
@@ -245,6 +263,10 @@ static void other_files_are_named_for_what_they_are(void **state __attribute__((
         {"", 0, "is empty"},
         {"hello\n", 6, "is not a phasescope trace"},
         {"PERFILE2\x68\0\0\0\0\0\0\0", 16, "perf report"},
+        {"\x1f\x8b\x08", 3, "unpack it"},
+        {"\3757zXZ", 5, "unpack it"},
+        {"\x89PSCOPE\r\n\1", 10, "binary mode"},
+        {"\xef\xbf\xbdPSCOPE\n", 10, "binary mode"},
         {TRACE_MAGIC "\2\0\0\0", 12, "version 2, which is newer"},
         {TRACE_MAGIC "\1\0\0\0", 12, "cut short"},
     };
@@ -303,6 +325,7 @@ int main(void)
         cmocka_unit_test(forged_chunks_keep_time_in_order),
         cmocka_unit_test(sizes_past_the_limits_are_refused),
         cmocka_unit_test(an_index_that_loops_is_not_followed),
+        cmocka_unit_test(an_appended_trace_is_left_out),
         cmocka_unit_test(other_files_are_named_for_what_they_are),
         cmocka_unit_test(a_short_write_is_reported_and_leaves_a_trace),
         cmocka_unit_test(a_full_disk_is_named_with_its_fix),

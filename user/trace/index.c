@@ -71,6 +71,14 @@ bool index_load(struct chunk_source *source, index_vec *entries)
     return true;
 }
 
+static bool trace_begins(struct chunk_source *source, uint64_t offset)
+{
+    struct file_header header;
+
+    return chunk_source_read(source, offset, &header, sizeof(header)) &&
+           !memcmp(header.magic, TRACE_MAGIC, sizeof(header.magic));
+}
+
 bool index_rebuild(struct chunk_source *source, index_vec *entries)
 {
     uint64_t offset = sizeof(struct file_header);
@@ -80,6 +88,10 @@ bool index_rebuild(struct chunk_source *source, index_vec *entries)
     while (offset + sizeof(header) <= source->file_size) {
         if (!chunk_read_header(source, offset, &header)) {
             sound = false;
+            /* Another trace was appended. Its ids and times would pass for this one's. */
+            if (trace_begins(source, offset) ||
+                trace_begins(source, offset + sizeof(struct file_trailer)))
+                break;
             offset = chunk_find(source, offset + 1);
             continue;
         }

@@ -71,8 +71,25 @@ static struct error *open_file(struct trace_reader *reader)
     return NULL;
 }
 
+static bool is_packed(const char *magic)
+{
+    static const char *const packers[] = {"\x1f\x8b", "\x28\xb5\x2f\xfd", "\3757zXZ", "PK\3\4"};
+
+    for (size_t i = 0; i < ARRAY_LEN(packers); i++)
+        if (!memcmp(magic, packers[i], strlen(packers[i])))
+            return true;
+    return false;
+}
+
 static struct error *not_a_trace(const char *path, const char *magic)
 {
+    if (is_packed(magic))
+        return error_new("%s is compressed or an archive, not a trace; unpack it first", path);
+    /* New line ends or a new encoding spoil the ends of our magic, and leave its middle. */
+    if (memmem(magic, 8, "PSCO", 4))
+        return error_new("%s is a trace that was changed as if it were text; copy it again, in "
+                         "binary mode",
+                         path);
     if (!memcmp(magic, "PERFILE2", 8))
         return error_new("%s is perf's data, not a phasescope trace; read it with 'perf report', "
                          "or record again with 'phasescope record'",
