@@ -9,19 +9,10 @@ from types import SimpleNamespace
 
 import pytest
 from harness import PHASESCOPE, ROOT, need, phasescope, run
+from test_history import SECRET, no_settings  # noqa: F401
 
 RESULTS = ROOT / "tests/stored/results-v1.json"
-SECRET = "s3cr3t"
 NOBODY = 65534
-
-
-@pytest.fixture(autouse=True)
-def no_settings(monkeypatch, tmp_path):
-    for name in [name for name in os.environ if name.startswith(("PG", "PHASESCOPE_DB"))]:
-        monkeypatch.delenv(name)
-    monkeypatch.setenv("HOME", str(tmp_path))
-    # Where a URL names no host, there is no server.
-    monkeypatch.setenv("PGHOST", str(tmp_path))
 
 
 @pytest.fixture(scope="module")
