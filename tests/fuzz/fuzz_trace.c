@@ -25,9 +25,12 @@ static const struct invocation invocations[] = {
     {&export_command, {"-o-", "-fperfetto"}},
     {&export_command, {"-o-", "-fchrome"}},
     {&export_command, {"-o-", "-fcsv"}},
+    {&export_command, {"-o-", "-fcsv", "--table=calls"}},
     {&export_command, {"-o-", "-fsvg"}},
     {&export_command, {"-o-", "-fdot", "--wakeups"}},
+    {&export_command, {"-o-", "-fmermaid"}},
     {&export_command, {"-o-", "-fflamegraph"}},
+    {&export_command, {"-o-", "-ffolded"}},
 };
 
 /*
