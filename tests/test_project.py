@@ -44,13 +44,15 @@ def install(tmp_path):
 
 
 def test_only_missing_packages_are_installed_and_named(install, tmp_path):
-    result = install("[build]\nhave\n# comment\nwant\nvirtual|real\nother|have\n[test]\nlater\n")
+    result = install(
+        "[build]\nhave\n# comment\nwant|/no/file\nvirtual|real\nother|have\n[test]\nlater\n"
+    )
     assert result.stdout == "Installing the missing packages: want real\n"
     assert (tmp_path / "installed").read_text().endswith("--no-remove want real\n")
 
 
 def test_nothing_is_said_when_nothing_is_missing(install, tmp_path):
-    assert install("[build]\nhave\n").stdout == ""
+    assert install("[build]\nhave\nother|/bin/sh\n").stdout == ""
     assert not (tmp_path / "installed").exists()
 
 
