@@ -23,6 +23,7 @@ QEMU = "qemu-system-x86_64"
 CPUS = 8
 CASE_TIMEOUT_S = 120
 SILENCE_S = 45  # the guest writes a dot to its console every two seconds
+BOOT_S = 180  # but only once it has booted
 BOOTS = 4
 # The kernel patches itself by way of a breakpoint. With a thread for each CPU, QEMU now and then
 # runs its stale translation of that breakpoint, and the kernel panics or loops on it.
@@ -123,7 +124,7 @@ def supervise(qemu: "subprocess.Popen[str]", console: Path) -> str:
         time.sleep(0.1)
         if console.stat().st_size != size:
             size, heard = console.stat().st_size, time.monotonic()
-        elif time.monotonic() - heard > SILENCE_S:
+        elif time.monotonic() - heard > (SILENCE_S if size or interrupted else BOOT_S):
             if interrupted:
                 qemu.kill()
             else:
