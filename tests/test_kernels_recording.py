@@ -10,7 +10,7 @@ from test_returns import ALTERNATING, GO_PHASES, check_goroutines
 from test_trace_calls import tree
 
 # CPU 7 is offline at the start, and CPU 6 goes and comes back. Two recorders watch: one has perf
-# events that follow threads, and the other has them on each CPU.
+# events that follow threads, and the other has them on each CPU, with a mapping for each.
 HOT_PLUG = in_guest(
     ATTACHING
     + """
@@ -20,15 +20,14 @@ HOT_PLUG = in_guest(
     attach -a -o system
     phasescope record -o command -- sh -ec '
         cd /sys/devices/system/cpu
+        await_cpus() { until [ $(grep -c perf_event /proc/$0/maps) = $1 ]; do sleep 0.1; done; }
         crew 8 40 &
         echo 0 >cpu6/online
+        await_cpus 6
         echo 1 >cpu6/online
         echo 1 >cpu7/online
         wait
-        await() { until "$@"; do sleep 0.1; done; }
-        has_all_cpus() { [ $(grep -c perf_event /proc/$0/maps) = 8 ]; }
-        sleep 1.5
-        await has_all_cpus
+        await_cpus 8
         PIN=1 crew 8 300' $recorder
     kill $recorder
     wait $recorder
@@ -125,6 +124,42 @@ def test_the_flight_recorder_saves_when_asked_and_at_the_end(guest):
     assert names(asked) == names(last) == ["crew", *sorted(CREW)]
     assert asked.csv("--table", "phases") == []
     assert last.phase("crew_step")["calls"] == 8 * 20
+
+
+@in_guest(
+    ATTACHING
+    + """
+    phasescope record --no-stacks --keep 100s --phase work --trigger 'work>50ms' \\
+        -- crew 2 1 gate >out 2>record.err & recorder=$!
+    await grep -qs 'because work lasted longer' record.err
+    mv *.pscope triggered
+    : >gate
+    wait $recorder
+    """,
+    "crew",
+)
+def test_a_call_that_hangs_triggers_a_save(guest):
+    assert guest.trace("triggered").phase("work")["wall_ns"] > 50_000_000
+
+
+# The warning comes just before the probes. A save that is asked for after it comes after them.
+@in_guest(
+    ATTACHING
+    + """
+    phasescope record --no-stacks --keep 100s --defer --phase crew_step \\
+        -- sh -c 'exec crew 2 20 gate' >out 2>record.err & recorder=$!
+    await grep -qs 'was probed only after' record.err
+    kill -USR1 $recorder
+    await grep -qs 'saved the last' record.err
+    rm *.pscope
+    : >gate
+    wait $recorder
+    mv *.pscope deferred
+    """,
+    "crew",
+)
+def test_a_deferred_phase_is_probed_after_an_exec(guest):
+    assert guest.trace("deferred").phase("crew_step")["calls"] == 2 * 20
 
 
 @in_guest(

@@ -178,8 +178,8 @@ def test_a_program_that_is_found_late_is_inexact(spawn, private_copy):
 @in_guest(
     """
 phasescope record -o plain.pscope -- marked plain || [ $? = 7 ]
-phasescope record -o tasks.pscope -- marked tasks || [ $? = 7 ]
-phasescope record -o spans.pscope --span s=opening,closing -- marked spans || [ $? = 7 ]
+phasescope record --no-stacks -o tasks.pscope -- marked tasks || [ $? = 7 ]
+phasescope record --no-stacks -o spans.pscope --span s=opening,closing -- marked spans || [ $? = 7 ]
 """,
     "marked",
 )
@@ -199,8 +199,8 @@ def test_a_short_program_behind_a_shell_is_admitted(record, private_copy):
 @in_guest(
     """
 group=/sys/fs/cgroup/marked; mkdir $group
-phasescope record -o system -a --in $(which marked) 2>log & all=$!
-phasescope record -o group --cgroup $group --in $(which marked) 2>log2 & some=$!
+phasescope record --no-stacks -o system -a --in $(which marked) 2>log & all=$!
+phasescope record --no-stacks -o group --cgroup $group --in $(which marked) 2>log2 & some=$!
 await grep -q Ctrl-C log
 await grep -q Ctrl-C log2
 marked plain || [ $? = 7 ]

@@ -218,14 +218,16 @@ GUEST = in_guest(
     trace() { name=$1; shift; status phasescope record -o $name "$@" >$name.out; }
     trace threads --phase outer --phase leaf -- phases threads 4
     status shapes >plain.out
-    trace shapes --phase '*_prefix' --phase vex_entry --phase tail_if_odd -- shapes
-    phasescope record -o system -a --in $(which phases) --phase outer 2>log & recorder=$!
+    trace shapes --no-stacks --phase '*_prefix' --phase vex_entry --phase tail_if_odd -- shapes
+    phasescope record --no-stacks -o system -a --in $(which phases) --phase outer 2>log &
+    recorder=$!
     await grep -q Ctrl-C log
     status phases threads 1
     status phases threads 2
     kill $recorder; wait $recorder
     group=/sys/fs/cgroup/phases; mkdir $group
-    phasescope record -o group --cgroup $group --in $(which phases) --phase outer 2>log2 &
+    phasescope record --no-stacks -o group --cgroup $group --in $(which phases) --phase outer \\
+        2>log2 &
     recorder=$!
     await grep -q Ctrl-C log2
     status phases threads 1
