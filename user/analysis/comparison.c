@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/saturate.h"
+
 /* A change of up to one part in this many is none: two runs of one program differ by as much. */
 enum {
     TIME_TOLERANCE = 20,
@@ -243,7 +245,7 @@ static void add_samples(struct comparison *comparison, enum side side, struct in
 
 uint64_t function_noise_ns(const struct function_change *function)
 {
-    return (uint64_t)(3 * sqrt(function->variance));
+    return saturate_u64(3 * sqrt(function->variance));
 }
 
 static int compare_functions(const void *left, const void *right)

@@ -1,4 +1,5 @@
 #include "analysis/explain/ledger.h"
+#include "base/saturate.h"
 
 /*
  * What a thread that had stood in a line from the start would have been charged. The threads in a
@@ -196,8 +197,8 @@ void ledger_left(struct ledger *ledger, uint32_t track, enum line line,
         [LINE_CPU] = KIND_SCHEDULER,
         [LINE_FOREIGN] = KIND_NEIGHBOUR,
     };
-    uint64_t lost = (uint64_t)(ledger->lines[line].lost - ledger->joined[track].lost + 0.5);
-    uint64_t saving = (uint64_t)(ledger->lines[line].saving - ledger->joined[track].saving + 0.5);
+    uint64_t lost = saturate_u64(ledger->lines[line].lost - ledger->joined[track].lost + 0.5);
+    uint64_t saving = saturate_u64(ledger->lines[line].saving - ledger->joined[track].saving + 0.5);
 
     if (!lost)
         return;
@@ -240,7 +241,7 @@ void ledger_spinning(struct ledger *ledger, double busy)
                                     sample->time, sample->period};
 
             finding_charge(entry, moment,
-                           (uint64_t)((double)sample->period / (busy < 1 ? 1 : busy)));
+                           saturate_u64((double)sample->period / (busy < 1 ? 1 : busy)));
             entry->duration_ns += sample->period;
             entry->samples++;
             tally_add(&entry->threads, track_number(run, track), sample->period);

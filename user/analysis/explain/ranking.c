@@ -1,5 +1,6 @@
 /* From the ledger's many entries to a few findings: grouped by code, bounded, and ranked. */
 #include "analysis/explain/explanation.h"
+#include "base/saturate.h"
 
 enum {
     /* A finding costs at least this part of the capacity, or could save it of the run time. */
@@ -126,7 +127,7 @@ static uint64_t best_wall(const struct explanation *explanation, const struct fi
     if (run->quota_cpus > 0 && run->quota_cpus < cpus && finding->kind != KIND_QUOTA)
         cpus = run->quota_cpus;
     return min_u64(
-        wall, max_u64(wall - min_u64(wall, finding->saving_ns), (uint64_t)((double)work / cpus)));
+        wall, max_u64(wall - min_u64(wall, finding->saving_ns), saturate_u64((double)work / cpus)));
 }
 
 static void add_oversubscription(struct explanation *explanation)
