@@ -87,7 +87,8 @@ static int open_timer(struct perf_events *events, pid_t tid, int cpu)
 static int open_news(struct perf_events *events, pid_t tid, int cpu)
 {
     struct perf_event_attr attr = {
-        .config = PERF_COUNT_SW_DUMMY,
+        /* Not the dummy event: each further PMU on a thread adds to the cost of its switches. */
+        .config = PERF_COUNT_SW_CPU_CLOCK,
         .sample_type = PERF_SAMPLE_TIME,
         .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
         .mmap = true,
