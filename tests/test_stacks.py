@@ -260,7 +260,8 @@ def test_the_hottest_functions_agree_with_perf(record, program):
     theirs = perf_self_counts()
 
     def key(name):
-        # Each tool has its own choice among a C function's aliases.
+        # Each tool has its own choice among a C function's aliases. glibc's memcpy is its memmove.
+        name = name.replace("memmove", "memcpy")
         return re.sub(r"^_*(GI_+)?(libc_|rjem_|c(?=free))?|[@.].*| \[clone.*", "", name)
 
     by_key = [Counter(), Counter()]
