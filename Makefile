@@ -28,7 +28,6 @@ step = @printf '  %-8s %s\n' $(1) $(2);
 endif
 
 .PHONY: all unit clean FORCE
-.SECONDARY:
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/phasescope
@@ -64,7 +63,7 @@ $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c
 	$(note_leniency)
 
 # Linking the object drops its DWARF and keeps its BTF.
-$(BUILD)/gen/%.skel.h: $(BUILD)/bpf/%.bpf.o
+$(SKELETONS): $(BUILD)/gen/%.skel.h: $(BUILD)/bpf/%.bpf.o
 	@mkdir -p $(@D)
 	$(call step,SKELETON,$@) $(BPFTOOL) gen object $(<:.o=.linked.o) $< && \
 		$(BPFTOOL) gen skeleton $(<:.o=.linked.o) name $*_bpf > $@
