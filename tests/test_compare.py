@@ -152,7 +152,7 @@ def test_more_work_is_named_before_the_cpus_that_it_leaves_idle(running, serial,
                 ("", "link", "account:serial"): around(serial * 10**6)}
 
     path = results("r.json", side(10, 10, 70), side(20, running, serial))
-    assert f"grew: {words}\n" in phasescope("compare", path).stdout
+    assert f"grew, over all CPUs: {words}\n" in phasescope("compare", path).stdout
 
 
 def test_text_is_short_and_names_the_cause_that_grew():
@@ -165,7 +165,7 @@ def test_text_is_short_and_names_the_cause_that_grew():
     path = results("r.json", side(10**7, 10**6, 1000), side(2 * 10**7, 21 * 10**6, 3000))
     text = phasescope("compare", path).stdout
     assert re.search(r"link +10.0 ms +20.0 ms +A is 2.00x faster than B\n"
-                     r" +grew: lock \+20.0 ms\n", text)
+                     r" +grew, over all CPUs: lock \+20.0 ms\n", text)
     assert re.search(r"parse .* no difference \(0.2\d% would show\)", text)
     assert len(text.splitlines()) < 14
     assert phasescope("compare", path, "--all").stdout.count("misses") == 30

@@ -10,7 +10,7 @@ struct short_text words_value(const char *event, double value);
 /* "A is 1.02x to 1.07x faster than B", or "no difference (2.1% would show)". */
 char *words_verdict(const struct verdict_view *view, const struct difference *difference);
 char *words_mean_verdict(const struct suite_mean *mean);
-/* "grew: lock +12 ms", in CPU time, or NULL. */
+/* "grew, over all CPUs: lock +12 ms", or NULL. */
 char *words_growth(const struct difference *difference);
 
 /* "Geometric mean of 3 benchmarks". */
