@@ -127,6 +127,9 @@ static void begin_thread(struct model *model, const struct event *event)
 
     struct life *creator = event->thread.born ? target_of(model, event->thread.creator) : NULL;
 
+    /* Only a forged trace says that a thread created itself. */
+    if (creator == life)
+        creator = NULL;
     NOTIFY(model, thread_began, &life->thread, creator ? &creator->thread : NULL);
     if (life->thread.foreign)
         return;
