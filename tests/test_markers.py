@@ -49,6 +49,15 @@ def test_markers_need_no_flag(play, scope):
 
 
 @pytest.mark.bpf
+@pytest.mark.parametrize("flags", [("--trace", "*"), ("--phase", "*")])
+def test_markers_survive_a_probe_on_every_function(play, flags):
+    trace = play("plain", *flags)
+    assert PLAIN.items() <= calls(trace).items()
+    assert "refused" not in trace.result.stderr
+    assert not [name for name in calls(trace) if name.startswith("phasescope_v1_")]
+
+
+@pytest.mark.bpf
 def test_markers_can_be_ignored(play):
     assert calls(play("plain", "--no-markers")) == {}
 

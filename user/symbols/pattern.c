@@ -275,6 +275,17 @@ static bool may_match_in(const struct pattern *pattern, struct object *object)
            sieve_passes_some(&pattern->sieve, exported.strings, exported.strings_size);
 }
 
+/*
+ * The helpers of phasescope.h. One begins with the markers' probe, and the kernel refuses two
+ * probes at one address unless they have the same semaphore.
+ */
+static bool sends_markers(const char *symbol)
+{
+    static const char prefix[] = "phasescope_v1_";
+
+    return strncmp(symbol, prefix, sizeof(prefix) - 1) == 0;
+}
+
 void pattern_find(const struct pattern *pattern, struct object *object, match_vec *matches)
 {
     if (!object->parts[PART_FUNCTIONS] && !may_match_in(pattern, object))
@@ -291,7 +302,7 @@ void pattern_find(const struct pattern *pattern, struct object *object, match_ve
 
         struct match match = match_function(&trial, function);
 
-        if (!match.symbol || (exact_only && !match.exact))
+        if (!match.symbol || (!match.exact && (exact_only || sends_markers(match.symbol))))
             continue;
         if ((function->flags & FUNCTION_TAIL) && strcmp(match.symbol, pattern->text) != 0 &&
             function_has_head(object, function))

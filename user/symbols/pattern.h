@@ -21,7 +21,8 @@ typedef VEC(struct match) match_vec;
 /*
  * Appends the entries in `object` that match, each once, by address. If the pattern is some
  * function's exact name there, it is not read as a glob. A fragment never matches; a tail matches
- * only if its head does not exist, or by its full raw name.
+ * only if its head does not exist, or by its full raw name; a helper of phasescope.h only by its
+ * exact name.
  */
 void pattern_find(const struct pattern *pattern, struct object *object, match_vec *matches);
 
