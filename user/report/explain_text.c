@@ -114,8 +114,11 @@ void explanation_print_findings(struct explanation *explanation, const struct te
     text.len = 0;
     buffer_printf(&text,
                   "%.0f%% of the CPU time is unknown, because events are missing. That is enough "
-                  "to change this conclusion; record again with a larger --buffer.",
-                  percent(account->ns[CAUSE_UNKNOWN], account->wall_ns * explanation->run->cpus));
+                  "to change this conclusion; record again%s.",
+                  percent(account->ns[CAUSE_UNKNOWN], account->wall_ns * explanation->run->cpus),
+                  reading_lost_events(explanation->run->reading)
+                      ? " with a larger --buffer"
+                      : ". No buffer overflowed: the kernel did not report them");
     fputc('\n', out);
     terminal_paragraph(terminal, "", text.items, out);
 }
