@@ -49,6 +49,7 @@ Markers:
     root                       skips unless run as root
     timeout(seconds)           replaces the limit of 120 s for one test
 With CI=true, bpf, root and in_guest fail instead of skipping.
+A test that fails on a trace from which the kernel left events out runs once more (unreported.py).
 
 Sudo's variables are removed, so under `sudo make test` commands run as root and traces are
 root's. A test of the sudo behaviour passes its own SUDO_UID and SUDO_GID.
@@ -70,6 +71,7 @@ sys.path.append(str(Path(__file__).resolve().parent.parent / "scripts"))
 
 import guest as qemu  # noqa: E402
 import harness  # noqa: E402
+import unreported  # noqa: E402
 from benchmark import postgresql as postgres  # noqa: E402
 from browser import Browser  # noqa: E402
 
@@ -78,6 +80,7 @@ GUEST_TIMEOUT_S = 600  # the first guest test waits for every case
 
 
 def pytest_configure(config):
+    config.pluginmanager.register(unreported)
     config.addinivalue_line("markers", "bpf: needs to load BPF programs")
     config.addinivalue_line("markers", "root: needs to run as root")
     config.addinivalue_line("markers", "guest(case): set by harness.in_guest")
