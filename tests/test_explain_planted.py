@@ -64,8 +64,9 @@ def planted_finding(report, case):
     matches = matches_of(report, case)
     assert matches, texts
     assert all(other["lost_ns"] <= matches[0]["lost_ns"] for other in own_findings(report)), texts
-    blamed = [f["threads"][0]["name"] for f in report["findings"] if f["cause"] != "cpu_wait"]
-    assert "heartbeat" not in blamed, texts
+    # The machine can hold up the heartbeat's exit, and so the program's. Its sleep never can.
+    blame = own_findings(report) + [f for f in report["findings"] if f["cause"] == "sleep"]
+    assert "heartbeat" not in [finding["threads"][0]["name"] for finding in blame], texts
     return matches[0]
 
 

@@ -53,8 +53,8 @@ def test_a_command_is_followed_onto_cpus_that_come_online(guest):
 
 @HOT_PLUG
 def test_the_whole_system_is_sampled_on_cpus_that_come_online(guest):
-    # Some time of the kernel's threads that stop each CPU for the change is unknown.
-    check_invariants(guest.trace("system"), may_be_unknown="migration/")
+    # A CPU wakes these while it is offline, and there the kernel runs no tracepoints.
+    check_invariants(guest.trace("system"), may_be_unknown=("migration/", "kworker/", "cpuhp/"))
     check_hot_plug(guest.trace("system"))
 
 

@@ -326,7 +326,7 @@ static void tell_wait(struct telling *telling, const char *object)
     } else if (tally_total(&finding->others) > finding->lost_ns / 2) {
         AUTO_FREE char *names = neighbours(telling->run, finding, 2);
 
-        SAY(telling, " wait%s %s for %s, which was not recorded", ending, duration.text, names);
+        SAY(telling, " wait%s %s for %s (not recorded)", ending, duration.text, names);
     } else {
         SAY(telling, " wait%s %s for something outside the program", ending, duration.text);
     }

@@ -139,8 +139,9 @@ char *words_growth(const struct difference *difference)
     for (enum cause cause = 0; cause < ACCOUNT_CAUSES; cause++)
         if (cause != first && growth[cause] > growth[second])
             second = cause;
-    buffer_printf(&words, "grew%s, over all CPUs: %s +%s", difference->verdict == VERDICT_HIGHER ? "" : " in A",
-                  cause_name(first), words_value(RESULT_WALL, growth[first]).text);
+    buffer_printf(&words, "grew%s, over all CPUs: %s +%s",
+                  difference->verdict == VERDICT_HIGHER ? "" : " in A", cause_name(first),
+                  words_value(RESULT_WALL, growth[first]).text);
     if (growth[second] > change / 4)
         buffer_printf(&words, ", %s +%s", cause_name(second),
                       words_value(RESULT_WALL, growth[second]).text);
