@@ -27,4 +27,16 @@ static inline const struct interned *intern_get(const struct intern_table *table
     return &table->strings.items[id - 1];
 }
 
-uint64_t hash_bytes(const void *bytes, size_t size);
+static inline uint64_t hash_bytes(const void *bytes, size_t size)
+{
+    uint64_t hash = size;
+
+    for (size_t at = 0; at < size; at += 8) {
+        uint64_t word = 0;
+
+        memcpy(&word, (const char *)bytes + at, size - at < 8 ? size - at : 8);
+        hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+        hash ^= hash >> 29;
+    }
+    return hash;
+}

@@ -22,15 +22,13 @@ static void grow(struct map *map)
     *map = grown;
 }
 
-struct map_entry *map_put(struct map *map, uint64_t key)
+struct map_entry *map_add_(struct map *map, uint64_t key)
 {
-    struct map_entry *entry = map_find(map, key);
-
-    if (entry)
-        return entry;
     if (map->len * 2 >= map->cap)
         grow(map);
-    entry = vacancy(map, key);
+
+    struct map_entry *entry = vacancy(map, key);
+
     *entry = (struct map_entry){.key = key, .used = true};
     map->len++;
     return entry;

@@ -44,8 +44,16 @@ static inline void *map_get(const struct map *map, uint64_t key)
     return entry ? entry->pointer : NULL;
 }
 
+__attribute__((returns_nonnull)) struct map_entry *map_add_(struct map *map, uint64_t key);
+
 /* Finds the entry, or adds it with a zero value. */
-__attribute__((returns_nonnull)) struct map_entry *map_put(struct map *map, uint64_t key);
+static inline struct map_entry *map_put(struct map *map, uint64_t key)
+{
+    struct map_entry *entry = map_find(map, key);
+
+    return entry ? entry : map_add_(map, key);
+}
+
 void map_remove(struct map *map, uint64_t key);
 void map_free(struct map *map);
 
