@@ -1,9 +1,9 @@
 #include "record/stacks/namer.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <sys/resource.h>
 
+#include "base/thread.h"
 #include "base/units.h"
 #include "record/stacks/glossary.h"
 
@@ -124,19 +124,6 @@ struct namer *namer_new(struct stack_renewal renewal)
     return namer;
 }
 
-/* Signals are for the recorder's thread. */
-static void start_thread(struct namer *namer)
-{
-    sigset_t blocked;
-    sigset_t before;
-
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGBUS);
-    pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    namer->has_thread = pthread_create(&namer->thread, NULL, work, namer) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-}
-
 static void complete(struct namer *namer, uint64_t time_for_sources)
 {
     glossary_hurry(&namer->glossary, monotonic_ns() + time_for_sources);
@@ -196,7 +183,7 @@ void namer_exchange(struct namer *namer, const struct event_sink *sink,
                     const struct warnings *warnings)
 {
     if (namer->gathered.len && !namer->has_thread)
-        start_thread(namer);
+        namer->has_thread = thread_start(&namer->thread, work, namer);
     pthread_mutex_lock(&namer->lock);
 
     AUTO_VEC event_vec events = namer->ready;
