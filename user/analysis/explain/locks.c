@@ -10,10 +10,11 @@ enum {
     /* A barrier's counter passes through 2 once; a mutex is 2 whenever it has waiters. */
     WAITS_TO_TRUST_VALUE = 4,
     HANDOVERS_TO_TAKE_TURNS = 4,
-    /* Threads take turns if a waker goes on for less than this part of what it did before. */
+    /* Threads take turns if a giver goes on for less than this part of what it did before. */
     TURN_OVERLAP_DIVISOR = 5,
     /* One hand-over of the GIL takes several short waits on other futexes. */
     STRETCHES_TO_FOLLOW = 32,
+    STEPS_OF_HANDSHAKE = 4,
 };
 
 /* A thread that is back in the same wait after running for less than this never had its turn. */
@@ -25,16 +26,21 @@ struct votes {
     struct turns *turns;
 };
 
+struct handovers {
+    uint64_t count;
+    uint64_t returns; /* those after which the giver itself came to wait here */
+    uint64_t worked;  /* by givers, since they last waited here */
+    uint64_t overlap; /* by givers, until they next did */
+};
+
 /* A condition variable of glibc waits on two neighbouring words in turn, so they share one. */
 struct turns {
     uint32_t first_waiter;
     bool several_waiters;
     bool has_stacks;
     bool is_barrier; /* its threads may seem to take turns, as when they share a CPU */
-    uint64_t handovers;
-    uint64_t returns; /* those after which the waker itself came to wait here */
-    uint64_t worked;  /* by wakers, since they last waited here */
-    uint64_t overlap; /* by wakers, until they next did */
+    struct handovers by_wake;
+    struct handovers by_timeout; /* the waiter then asks for its turn, as it does for the GIL */
 };
 
 typedef VEC(struct votes) votes_vec;
@@ -57,31 +63,31 @@ static bool waits_here(const struct stretch *stretch, const votes_vec *votes,
     return stretch->state == STATE_BLOCKED && votes->items[stretch->site].turns == turns;
 }
 
-/* Adds up how long the waker ran on each side of `time`, as far as its own waits here. */
-static void follow_waker(struct track *waker, uint64_t time, const votes_vec *votes,
-                         struct turns *turns)
+/* Adds up how long the giver ran on each side of `time`, as far as its own waits here. */
+static void follow_giver(struct track *giver, uint64_t time, const votes_vec *votes,
+                         const struct turns *turns, struct handovers *handovers)
 {
-    size_t first = track_find(waker, time);
+    size_t first = track_find(giver, time);
 
-    for (size_t i = first; i < waker->stretches.len && i < first + STRETCHES_TO_FOLLOW; i++) {
-        const struct stretch *stretch = &waker->stretches.items[i];
+    for (size_t i = first; i < giver->stretches.len && i < first + STRETCHES_TO_FOLLOW; i++) {
+        const struct stretch *stretch = &giver->stretches.items[i];
 
         if (waits_here(stretch, votes, turns)) {
-            turns->returns++;
+            handovers->returns++;
             break;
         }
-        if (stretch->state == STATE_RUNNING && stretch_end(waker, i) > time)
-            turns->overlap += stretch_end(waker, i) - max_u64(stretch->start, time);
+        if (stretch->state == STATE_RUNNING && stretch_end(giver, i) > time)
+            handovers->overlap += stretch_end(giver, i) - max_u64(stretch->start, time);
     }
     for (size_t i = first + 1; i-- > 0 && first - i < STRETCHES_TO_FOLLOW;) {
-        const struct stretch *stretch = &waker->stretches.items[i];
+        const struct stretch *stretch = &giver->stretches.items[i];
 
         if (stretch->start >= time)
             continue;
         if (waits_here(stretch, votes, turns))
             break;
         if (stretch->state == STATE_RUNNING)
-            turns->worked += min_u64(stretch_end(waker, i), time) - stretch->start;
+            handovers->worked += min_u64(stretch_end(giver, i), time) - stretch->start;
     }
 }
 
@@ -104,7 +110,56 @@ static bool woke_in_vain(const struct track *track, size_t index, const votes_ve
     return false;
 }
 
-static void examine(struct run *run, struct clues *clues, const struct track *track, size_t index,
+/*
+ * Moves `index` back to the previous wait that a thread ended or that was here. False if the
+ * track did any real work since, or there is none.
+ */
+static bool step_back(const struct run *run, const struct track *track, size_t *index,
+                      const votes_vec *votes, const struct turns *turns)
+{
+    uint64_t ran = 0;
+
+    for (size_t i = *index; i-- > 0 && *index - i < STRETCHES_TO_FOLLOW && ran < FUTILE_NS;) {
+        const struct stretch *stretch = &track->stretches.items[i];
+
+        if (stretch->state == STATE_RUNNING)
+            ran += stretch_end(track, i) - stretch->start;
+        if (waits_here(stretch, votes, turns) ||
+            (stretch->state == STATE_BLOCKED && stretch_waker(run, stretch) != NO_TRACK)) {
+            *index = i;
+            return true;
+        }
+    }
+    return false;
+}
+
+/*
+ * A waiter that asks for its turn may get it with no wake-up here. The giver shows by their
+ * handshake instead: the taker wakes it from another futex, and it comes straight here to wait.
+ */
+static void follow_handshake(struct run *run, struct track *giver, size_t index,
+                             const votes_vec *votes, struct turns *turns)
+{
+    if (!step_back(run, giver, &index, votes, turns) ||
+        waits_here(&giver->stretches.items[index], votes, turns))
+        return;
+
+    struct track *taker = &run->tracks.items[giver->stretches.items[index].waker];
+    size_t asked = track_find(taker, stretch_end(giver, index));
+
+    for (int step = 0; step < STEPS_OF_HANDSHAKE && step_back(run, taker, &asked, votes, turns);
+         step++) {
+        const struct stretch *wait = &taker->stretches.items[asked];
+
+        if (!waits_here(wait, votes, turns))
+            continue;
+        if (stretch_waker(run, wait) == NO_TRACK && !woke_in_vain(taker, asked, votes, turns))
+            follow_giver(giver, stretch_end(taker, asked), votes, turns, &turns->by_timeout);
+        return;
+    }
+}
+
+static void examine(struct run *run, struct clues *clues, struct track *track, size_t index,
                     votes_vec *votes)
 {
     const struct stretch *wait = &track->stretches.items[index];
@@ -124,11 +179,19 @@ static void examine(struct run *run, struct clues *clues, const struct track *tr
     if (turns->first_waiter == NO_TRACK)
         turns->first_waiter = track_number(run, track);
     turns->several_waiters |= turns->first_waiter != track_number(run, track);
-    if (stretch_waker(run, wait) != NO_TRACK &&
-        !((stretch_site(run, wait)->wait.detail & WAIT_TIMED) &&
-          woke_in_vain(track, index, votes, turns))) {
-        turns->handovers++;
-        follow_waker(&run->tracks.items[wait->waker], stretch_end(track, index), votes, turns);
+
+    bool timed = stretch_site(run, wait)->wait.detail & WAIT_TIMED;
+
+    if (timed)
+        follow_handshake(run, track, index, votes, turns);
+    if (timed && woke_in_vain(track, index, votes, turns))
+        return;
+    if (stretch_waker(run, wait) != NO_TRACK) {
+        turns->by_wake.count++;
+        follow_giver(&run->tracks.items[wait->waker], stretch_end(track, index), votes, turns,
+                     &turns->by_wake);
+    } else {
+        turns->by_timeout.count += timed;
     }
 }
 
@@ -143,14 +206,20 @@ static bool is_mutex(const struct wait_site *site, const struct votes *vote)
     return vote->lock || vote->work ? vote->lock > vote->work : on_two;
 }
 
+static bool are_turns(const struct handovers *handovers)
+{
+    return handovers->count >= HANDOVERS_TO_TAKE_TURNS &&
+           handovers->returns * 2 >= handovers->count &&
+           handovers->overlap < handovers->worked / TURN_OVERLAP_DIVISOR;
+}
+
 static bool take_turns(const struct wait_site *site, const struct turns *turns)
 {
     /* Barriers use the plain call; conditions and semaphores don't. */
     bool barrier = turns->has_stacks ? turns->is_barrier : site->wait.detail == FUTEX_WAIT;
 
-    return turns->several_waiters && !barrier && turns->handovers >= HANDOVERS_TO_TAKE_TURNS &&
-           turns->returns * 2 >= turns->handovers &&
-           turns->overlap < turns->worked / TURN_OVERLAP_DIVISOR;
+    return turns->several_waiters && !barrier &&
+           (are_turns(&turns->by_wake) || are_turns(&turns->by_timeout));
 }
 
 void locks_find(struct run *run, struct clues *clues)
