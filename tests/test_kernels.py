@@ -166,8 +166,9 @@ def test_a_visitor_to_a_cgroup_is_runnable_while_it_is_throttled(guest):
     assert visitor["start_ns"] > 0 and visitor["end_ns"] < summary["wall_ns"] - 200_000_000
 
 
-@in_guest("phasescope record --interval 1m -- crew 8 30", "crew")
+@in_guest("phasescope record --interval 1m -- planted parallel fixed 400", "planted")
 def test_counters_are_read_at_exit(guest):
+    """It seldom sleeps: the kernel's clock counts from a wake-up, which is slow in the guest."""
     (process,) = guest.trace("trace.pscope").summary()["processes"]
     assert 0.8 < process["usage"]["cpu_ns"] / process["running_ns"] < 1.2
 
