@@ -53,3 +53,13 @@ static __always_inline void send_counts(__u32 thread, __u32 next)
     if (counter_count && (thread || next))
         send_reading(thread, next);
 }
+
+/* For a thread that goes on running. */
+static __always_inline void send_own_counts(struct task_struct *current)
+{
+    if (counter_count) {
+        __u32 thread = target_id(current);
+
+        send_counts(thread, thread);
+    }
+}

@@ -71,11 +71,7 @@ int on_hrtimer_expire_exit(void *arguments)
     if (cpu->queued > 0 && current->pid)
         note_contention(current);
     /* Another thread can change this one's phase; a reading at each tick keeps the blur short. */
-    if (counter_count) {
-        __u32 thread = target_id(current);
-
-        send_counts(thread, thread);
-    }
+    send_own_counts(current);
 
     struct thread_state *state = follows_code ? state_of(current) : NULL;
 
@@ -184,10 +180,15 @@ int BPF_PROG(on_waking, struct task_struct *task)
     if (!state || !state->id)
         return 0;
 
+    struct task_struct *current = bpf_get_current_task_btf();
+
+    /* A helper's last act for a phase is often to wake its opener, which then ends it. */
+    send_own_counts(current);
+    send_tally();
+
     struct raw_wake record = {.header = header_now(RAW_WAKE, state->id),
                               .queue_cpu = task_cpu(task)};
     struct cpu_state *cpu = cpu_state_of(record.header.cpu);
-    struct task_struct *current = bpf_get_current_task_btf();
 
     if (!cpu)
         return 0;

@@ -15,7 +15,7 @@ INSTRUCTIONS = "instructions-retired"
 FAULTS = "perf:page-faults"
 CLOCK = "perf:task-clock-nanoseconds"
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
-TOUCHED = {"touch_own": 300, "touch_helped": 700, "marked part": 500}
+TOUCHED = {"touch_own": 300, "touch_helped": 700, "touch_outlived": 400, "marked part": 500}
 
 
 def samples(text):
@@ -152,10 +152,10 @@ def test_a_missing_valgrind_is_named(measured):
     assert "install the package valgrind" in result.stderr
 
 
-def assert_faults_are_the_phases_own(found):
-    assert [len(process) for process in found[0, "touch_own", FAULTS]] == [3, 3]
+def assert_faults_are_the_phases_own(found, event=FAULTS):
+    assert [len(process) for process in found[0, "touch_own", event]] == [3, 3]
     for phase, pages in TOUCHED.items():
-        for process in found[0, phase, FAULTS]:
+        for process in found[0, phase, event]:
             assert all(pages <= count <= pages + 15 for count in process), (phase, process)
 
 
@@ -166,6 +166,7 @@ COUNTING = ("--measure", "counters", "--event", "page-faults,task-clock", "--run
 def test_each_phase_gets_its_own_and_its_helpers_counts(measured):
     found, _ = bench(*COUNTING, "--measure", "time", *phases("touch_[oh]*"), f"{measured} touch")
     assert_faults_are_the_phases_own(found)
+    assert_faults_are_the_phases_own(found, "page-faults")
     for phase in ("total", "touch_helped"):
         for clock, cpu in zip(found[0, phase, CLOCK], found[0, phase, "cpu-nanoseconds"]):
             assert clock == pytest.approx(cpu, rel=0.1)

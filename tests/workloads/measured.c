@@ -3,12 +3,15 @@
  *   spin    loops: stage 200,000 rounds and EXTRA_PERCENT more, stage_two 100,000, and so on
  *   clash   two threads are in phases at once
  *   fork    a child does half of the work
- *   touch   page faults: 300 in touch_own, 700 in a helper's, 500 in a marker's, 900 in no phase
+ *   touch   page faults: 300 in touch_own, 700 in a helper's, 500 in a marker's, 900 in no phase,
+ *           and 400 in a helper that runs on after the phase
  */
+#include <linux/futex.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,6 +23,7 @@ enum {
 };
 
 static pthread_barrier_t meeting;
+static int touched;
 
 /* Each round is two instructions. */
 static void spin(long rounds)
@@ -89,6 +93,21 @@ PHASE void touch_helped(void)
     in_thread(touch_for_opener);
 }
 
+static void *touch_and_run_on(void *unused)
+{
+    touch(400);
+    while (syscall(SYS_futex, &touched, FUTEX_WAKE_PRIVATE, 1) < 1)
+        sched_yield();
+    spin(20000000);
+    return unused;
+}
+
+PHASE void touch_outlived(pthread_t *helper)
+{
+    pthread_create(helper, NULL, touch_and_run_on, NULL);
+    syscall(SYS_futex, &touched, FUTEX_WAIT_PRIVATE, 0, NULL);
+}
+
 static void clash(const char *name, long rounds)
 {
     PHASESCOPE_BEGIN(name);
@@ -130,6 +149,8 @@ int main(int argc, char **argv)
         for (int i = 0; i < 3; i++)
             touch_own();
         touch_helped();
+        touch_outlived(&thread);
+        pthread_join(thread, NULL);
         touch(900);
         PHASESCOPE_BEGIN("marked part");
         touch(500);

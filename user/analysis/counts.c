@@ -3,8 +3,9 @@
 #include "base/units.h"
 
 /*
- * A thread is read where it leaves a CPU or changes its own phase. But a helper's phase changes
- * when its opener's does, with no reading; the next one is then shared out by running time.
+ * A thread is read where it leaves a CPU, wakes another or changes its own phase. But a helper's
+ * phase changes when its opener's does, with no reading; the next one is then shared out by
+ * running time.
  */
 struct unread {
     uint64_t since; /* the last reading */
