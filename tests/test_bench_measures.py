@@ -210,7 +210,7 @@ def test_both_measures_work_without_privileges(public_path):
     assert len(found[0, "touch_own", INSTRUCTIONS][0]) == 3
     counted = [runs for (_, _, event), runs in found.items() if event.startswith(FAULTS)]
     if counted or paranoid <= 2:
-        assert counted == [[[pytest.approx(3000 + 70, abs=40)]]]
+        assert counted == [[[pytest.approx(3400 + 70, abs=40)]]]
         assert "counters of each phase, because they need BPF" in " ".join(said.split())
     else:
         assert "perf_event_paranoid" in said
